@@ -77,6 +77,9 @@ struct Status {
     in_flight: Vec<String>,
     /// Those that the server has not confirmed.
     steps: Steps,
+    /// Of a rollout.
+    asking_wave: u32,
+    approved_wave: u32,
     has_news: bool,
     is_over: bool,
 }
@@ -84,7 +87,11 @@ struct Status {
 impl Status {
     fn progress(&self) -> Progress {
         let steps = self.steps.steps.iter().take(MAX_STEPS_AT_ONCE).cloned().collect();
-        Progress { in_flight: self.in_flight.clone(), steps: Steps { steps, ..self.steps } }
+        Progress {
+            in_flight: self.in_flight.clone(),
+            steps: Steps { steps, ..self.steps },
+            asking_wave: self.asking_wave,
+        }
     }
 
     /// The server has that many steps.
@@ -138,6 +145,14 @@ impl Attempt {
 
     pub fn set_in_flight(&self, addresses: Vec<String>) {
         self.update(|status| (status.in_flight, status.has_news) = (addresses, true));
+    }
+
+    /// Gives the last wave that has been approved.
+    pub fn ask_for_wave(&self, wave: u32) -> u32 {
+        if wave > self.status.lock().asking_wave {
+            self.update(|status| (status.asking_wave, status.has_news) = (wave, true));
+        }
+        self.status.lock().approved_wave
     }
 
     pub fn add_steps(&self, steps: Vec<Step>) {
@@ -201,8 +216,9 @@ impl Attempt {
     fn obey(&self, answer: Result<Option<Vec<u8>>, Fault>) {
         match answer {
             Ok(Some(body)) => {
-                let Ok(Orders { cancel, steps }) = serde_json::from_slice(&body) else { return };
+                let Ok(Orders { cancel, steps, approved_wave }) = serde_json::from_slice(&body) else { return };
                 self.status.lock().forget_steps(steps);
+                self.status.lock().approved_wave = approved_wave;
                 if cancel {
                     self.order(Stop::Canceled);
                 }

@@ -8,6 +8,7 @@ mod redacted;
 mod review;
 mod source;
 mod stage;
+mod waves;
 
 use std::thread;
 use std::time::SystemTime;
@@ -84,7 +85,7 @@ fn traced(attempt: &Attempt, work: impl FnOnce() -> Outcome) -> Outcome {
 fn work(attempt: &Attempt, log: &Log) -> Result<Outcome, Halt> {
     match &attempt.job.task {
         Task::Plan { setting, plan } => plan::run(attempt, log, setting, plan),
-        Task::Apply { setting } => apply::run(attempt, log, setting),
+        Task::Apply { setting, extensions } => apply::run(attempt, log, setting, extensions),
         Task::Cost { .. } => trace::step("estimate", || review::estimate(attempt, log)),
         Task::Policy { sets, run, .. } => trace::step("check", || review::check(attempt, log, sets, run)),
     }
@@ -92,7 +93,7 @@ fn work(attempt: &Attempt, log: &Log) -> Result<Outcome, Halt> {
 
 fn secrets(task: &Task) -> Vec<String> {
     match task {
-        Task::Plan { setting, .. } | Task::Apply { setting } => variables::secrets(&setting.variables)
+        Task::Plan { setting, .. } | Task::Apply { setting, .. } => variables::secrets(&setting.variables)
             .into_iter()
             .chain([setting.token.clone()])
             .chain(setting.source.secrets())

@@ -18,6 +18,7 @@
 //! state is kept aside. No answer, 429 and 5xx are worth another try; other refusals are final, with the reason in
 //! `errors[0].detail`. An agent that the server does not know gets 404 for a claim, and says hello again.
 
+mod extensions;
 pub mod handover;
 pub mod identity;
 pub mod providers;
@@ -27,6 +28,8 @@ pub mod steps;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+pub use extensions::Extensions;
 
 pub const BASE: &str = "/api/agent/v1/";
 
@@ -40,6 +43,16 @@ pub const MAX_ARCHIVE_ENTRIES: u64 = 200_000;
 /// The most bytes of a job's log, and of one piece of it.
 pub const MAX_LOG_BYTES: u64 = 64 << 20;
 pub const MAX_LOG_PIECE_BYTES: u64 = 1 << 20;
+
+/// How an engine in a job asks for a wave's approval. Each file holds the number of a wave.
+pub mod waves {
+    /// It names the folder of the two files. Without it the engine asks on standard input.
+    pub const FOLDER_VARIABLE: &str = "CRATON_WAVE_APPROVALS";
+    /// The engine writes it.
+    pub const ASKING: &str = "asking-wave";
+    /// The agent writes it.
+    pub const APPROVED: &str = "approved-wave";
+}
 
 /// The files that a job reads.
 pub mod input {
@@ -111,10 +124,23 @@ pub struct Job {
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Task {
-    Plan { setting: Setting, plan: Plan },
-    Apply { setting: Setting },
-    Cost { secrets: Vec<Variable> },
-    Policy { sets: Vec<PolicySet>, run: serde_json::Value, secrets: Vec<Variable> },
+    Plan {
+        setting: Setting,
+        plan: Plan,
+    },
+    Apply {
+        setting: Setting,
+        #[serde(default)]
+        extensions: Extensions,
+    },
+    Cost {
+        secrets: Vec<Variable>,
+    },
+    Policy {
+        sets: Vec<PolicySet>,
+        run: serde_json::Value,
+        secrets: Vec<Variable>,
+    },
 }
 
 /// What the engine runs with.
@@ -178,6 +204,15 @@ pub struct Plan {
     pub refresh_only: bool,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
+    #[serde(default)]
+    pub extensions: Extensions,
+}
+
+impl Plan {
+    /// Whether it leaves no resource out.
+    pub fn is_whole(&self) -> bool {
+        self.targets.is_empty() && self.extensions.exclude_addrs.is_empty()
+    }
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -202,6 +237,9 @@ pub struct Progress {
     pub in_flight: Vec<String>,
     #[serde(default)]
     pub steps: steps::Steps,
+    /// The wave of a rollout that has last asked for approval. They are numbered from one.
+    #[serde(default)]
+    pub asking_wave: u32,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -211,6 +249,9 @@ pub struct Orders {
     /// How many of an apply's steps the server has.
     #[serde(default)]
     pub steps: usize,
+    /// The last wave that a person has approved.
+    #[serde(default)]
+    pub approved_wave: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -229,6 +270,12 @@ pub enum Outcome {
         has_changes: bool,
         counts: Counts,
         engine_version: String,
+        /// The blocks that cannot be planned until this plan has been applied.
+        #[serde(default)]
+        deferred: Vec<String>,
+        /// What the next round is to replace.
+        #[serde(default)]
+        replace_later: Vec<String>,
     },
     Applied {
         counts: Counts,

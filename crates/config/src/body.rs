@@ -25,6 +25,15 @@ pub struct CompiledBody {
     span: Span,
 }
 
+/// What in a body sets a part of its value.
+pub enum Setter<'b, 'p> {
+    /// With the steps that lead on into the expression's value.
+    Argument(&'b Expr, &'p [Step]),
+    /// Nested blocks, of which the path picks none that is written out. The span is the first one's.
+    Blocks(Span),
+    Nothing,
+}
+
 #[derive(Debug)]
 struct Argument {
     name: Name,
@@ -97,6 +106,15 @@ impl CompiledBody {
     /// The expression that sets the value at `path`, or else the start of the nearest block around it.
     pub fn span_of(&self, path: &Path) -> Span {
         locate::in_body(self, path.steps())
+    }
+
+    pub fn setter<'p>(&self, path: &'p Path) -> Setter<'_, 'p> {
+        locate::setter(self, path.steps())
+    }
+
+    /// The arguments that are in no nested block.
+    pub fn arguments(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments.iter().map(|argument| &argument.expr)
     }
 
     /// Visits each expression that has a part in the value at `path`, with the iterators that it can see.

@@ -13,7 +13,9 @@ mod log;
 mod queue;
 mod report;
 mod request;
+mod review;
 mod text;
+mod waves;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -29,7 +31,7 @@ use self::decision::Approval;
 use self::follow::Follower;
 pub use self::text::printable;
 use crate::failure::{Failure, Outcome};
-use crate::flags::{RunFlags, VariableFlags};
+use crate::flags::{Folding, RunFlags, VariableFlags};
 use crate::folder::WorkingFolder;
 use crate::operation::Opened;
 use crate::project::Project;
@@ -92,9 +94,16 @@ impl Remote {
     }
 
     /// Gives whether the plan has changes.
-    pub fn plan(&self, opened: &Opened, flags: &RunFlags, options: &PlanOptions, out: Option<&Path>) -> Outcome<bool> {
+    pub fn plan(
+        &self,
+        opened: &Opened,
+        (flags, folding): (&RunFlags, Folding),
+        options: &PlanOptions,
+        out: Option<&Path>,
+    ) -> Outcome<bool> {
         let purpose = if out.is_some() { Purpose::Saved } else { Purpose::Speculative };
-        let request = self.request(opened, flags, options, purpose, false)?;
+        check_flags(flags.local_only())?;
+        let request = self.request(opened, (flags, folding), options, purpose, false)?;
         recover(opened, flags, false)?;
         let mut follower = self.start(opened, flags, request)?;
         follower.watch_plan()?;
@@ -110,23 +119,44 @@ impl Remote {
         Ok(has_changes)
     }
 
-    pub fn apply(&self, opened: &Opened, flags: &RunFlags, options: &PlanOptions, auto_approve: bool) -> Outcome {
+    pub fn apply(
+        &self,
+        opened: &Opened,
+        (flags, folding): (&RunFlags, Folding),
+        options: &PlanOptions,
+        auto_approve: bool,
+    ) -> Outcome {
         // Only the `remote` backend lets the workspace's own setting stand in for approval.
         let auto_apply = auto_approve || (self.cloud.is_remote_backend() && self.workspace.auto_apply);
-        let request = self.request(opened, flags, options, Purpose::Apply, auto_apply)?;
-        let is_whole = request.targets.is_empty() && !request.refresh_only;
+        self.check_apply(flags)?;
+        let request = self.request(opened, (flags, folding), options, Purpose::Apply, auto_apply)?;
+        let is_whole = request.targets.is_empty() && options.excludes.is_empty() && !request.refresh_only;
         let handover = recover(opened, flags, true)?;
         let mut follower = self.start(opened, flags, request)?;
-        follower.watch_plan()?;
-        let (mode, may_ask) = (options.mode, flags.may_ask());
-        follower.decide(Approval { is_given: auto_apply, covers_policies: auto_approve, may_ask, mode })?;
-        follower.watch_apply()?;
+        let approval = Approval {
+            is_given: auto_apply,
+            covers_policies: auto_approve,
+            may_ask: flags.may_ask(),
+            mode: options.mode,
+        };
+        loop {
+            follower.watch_plan()?;
+            follower.decide(approval)?;
+            follower.watch_apply(approval.may_ask)?;
+            let Some(next) = follower.next_round()? else { break };
+            self.announce(&format!("\nRunning round {}", next.resource.count("round")), &next);
+            follower = Follower::new(self, next, flags.locking.lock_timeout);
+        }
         Ok(handover.filter(|_| is_whole).map_or(Ok(()), Handover::settle)?)
     }
 
     pub fn apply_saved(&self, opened: &Opened, bookmark: &Bookmark, flags: &RunFlags) -> Outcome {
         self.check_apply(flags)?;
-        if !flags.planning.is_default() || flags.planning.destroy || !flags.variables.0.is_empty() {
+        if !flags.planning.is_default()
+            || flags.planning.destroy
+            || !flags.variables.0.is_empty()
+            || flags.extensions(&PlanOptions::default()) != Default::default()
+        {
             let detail = "A plan that is saved on a server is applied whole, with the variables that it was made with.";
             return Err(Failure::new("Invalid command line", detail));
         }
@@ -139,7 +169,7 @@ impl Remote {
         self.announce("Applying the saved plan", &run);
         let (mut follower, may_ask) = (Follower::new(self, run, flags.locking.lock_timeout), flags.may_ask());
         follower.decide(Approval { is_given: true, covers_policies: false, may_ask, mode: PlanMode::Normal })?;
-        follower.watch_apply()
+        follower.watch_apply(may_ask)
     }
 
     /// As text, this is the plan's log.
@@ -199,7 +229,7 @@ fn recover(opened: &Opened, flags: &RunFlags, is_apply: bool) -> Outcome<Option<
 }
 
 /// The error for a flag that only a run on this machine can heed.
-pub fn check_flags(unheeded: impl IntoIterator<Item = &'static str>) -> Outcome {
+pub fn check_flags<'a>(unheeded: impl IntoIterator<Item = &'a str>) -> Outcome {
     let list = unheeded.into_iter().collect::<Vec<_>>().join(", ");
     if list.is_empty() {
         return Ok(());

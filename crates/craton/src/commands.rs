@@ -14,6 +14,7 @@ mod init;
 mod login;
 mod metadata;
 mod modules;
+mod moves;
 mod output;
 mod plan;
 mod policy;
@@ -27,6 +28,7 @@ mod telemetry;
 mod test;
 mod validate;
 mod version;
+mod why;
 mod workspace;
 
 use std::path::PathBuf;
@@ -80,15 +82,27 @@ pub enum Command {
     /// It shows a plan and asks for approval first.
     #[command(mut_arg("plan", |it| it.hide(true)), mut_arg("destroy", |it| it.hide(true)))]
     #[command(mut_arg("refresh_only", |it| it.hide(true)), mut_arg("replace", |it| it.hide(true)))]
-    #[command(mut_arg("invoke", |it| it.hide(true)))]
+    #[command(mut_arg("invoke", |it| it.hide(true)), mut_args(without_rollouts))]
     Destroy(apply::Apply),
     /// Record in the state what has changed outside. No real object is changed.
     ///
     /// Nothing is asked. "craton apply -refresh-only" shows the changes first.
     #[command(mut_arg("destroy", |it| it.hide(true)), mut_arg("refresh_only", |it| it.hide(true)))]
     #[command(mut_arg("refresh", |it| it.hide(true)), mut_arg("replace", |it| it.hide(true)))]
-    #[command(mut_arg("invoke", |it| it.hide(true)))]
+    #[command(mut_arg("invoke", |it| it.hide(true)), mut_args(without_rollouts))]
+    #[command(mut_arg("converge", |it| it.hide(true)), mut_arg("minimal_refresh", |it| it.hide(true)))]
     Refresh(refresh::Refresh),
+    /// Trace a planned change back to its first cause.
+    ///
+    /// It takes a saved plan, or the options of "plan". Sensitive values stay hidden.
+    #[command(mut_args(for_an_answer))]
+    Why(why::Why),
+    /// Print the "moved" blocks that keep renamed objects from being destroyed.
+    ///
+    /// It finds the objects that a plan destroys only to create their twins. It reports an ambiguous match, and
+    /// never guesses.
+    #[command(mut_args(for_an_answer))]
+    Moves(moves::Moves),
     /// Take an existing object into the state.
     ///
     /// An "import" block does the same as part of a plan, which can be reviewed first.
@@ -159,6 +173,20 @@ pub enum Command {
     Version(version::Version),
 }
 
+fn without_rollouts(flag: clap::Arg) -> clap::Arg {
+    let is_hidden = flag.is_hide_set() || flag.get_id() == "immutable" || flag.get_id().as_str().starts_with("rollout");
+    flag.hide(is_hidden)
+}
+
+/// For a command that plans, and prints something other than the plan.
+fn for_an_answer(flag: clap::Arg) -> clap::Arg {
+    match flag.get_id().as_str() {
+        "json" => flag.help("Print the answer as one JSON document"),
+        "show_sensitive" | "concise" | "state_out" | "backup" | "rollout_health" | "rollout_approve" => flag.hide(true),
+        _ => flag,
+    }
+}
+
 impl Command {
     /// The value of `-profile`, which is empty if it names no file.
     pub fn profile(&self) -> Option<String> {
@@ -166,6 +194,8 @@ impl Command {
             Command::Plan(command) => command.flags.profile.clone(),
             Command::Apply(command) | Command::Destroy(command) => command.flags.profile.clone(),
             Command::Refresh(command) => command.flags.profile.clone(),
+            Command::Why(command) => command.flags.profile.clone(),
+            Command::Moves(command) => command.flags.profile.clone(),
             Command::Cost(command) => command.flags.profile.clone(),
             _ => None,
         }
@@ -184,6 +214,8 @@ impl Command {
             Command::Metadata(command) => command.run(shell),
             Command::Completions(command) => command.run(shell),
             Command::Refresh(command) => command.run(shell),
+            Command::Why(command) => command.run(shell),
+            Command::Moves(command) => command.run(shell),
             Command::Import(command) => command.run(shell),
             Command::Test(command) => return command.run(shell),
             Command::Policy(command) => return command.run(shell),

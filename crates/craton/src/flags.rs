@@ -2,13 +2,16 @@
 
 mod planning;
 mod review;
+mod rollout;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use craton_api::jobs::Extensions;
 use craton_backend::StatePaths;
 use craton_config::VariableFlag;
+use craton_engine::PlanOptions;
 
 pub use planning::Planning;
 pub use review::{BookFlag, PolicyFlags, PolicyTimeout, PriceFlags, ReviewFlags};
@@ -70,6 +73,29 @@ impl FromArgMatches for VariableFlags {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         VariableFlags::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Folding {
+    /// Group like changes and leave out their diffs. What is destroyed comes first.
+    #[arg(long, conflicts_with_all = ["json", "show_sensitive"])]
+    pub summary: bool,
+}
+
+#[derive(Args)]
+pub struct SavedPlan {
+    /// A saved plan. Without one, the working folder is planned.
+    #[arg(value_name = "PLAN")]
+    file: Option<PathBuf>,
+    /// The same as PLAN.
+    #[arg(long, value_name = "FILE", conflicts_with = "file")]
+    plan: Option<PathBuf>,
+}
+
+impl SavedPlan {
+    pub fn path(&self) -> Option<&std::path::Path> {
+        self.file.as_deref().or(self.plan.as_deref())
     }
 }
 
@@ -163,6 +189,9 @@ pub struct RunFlags {
     /// Make at most this many calls to providers at once. The default is 10.
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = count)]
     parallelism: usize,
+    /// Make at most N calls to one provider at once, as in aws=4. May be repeated.
+    #[arg(long, value_name = "NAME=N", value_parser = provider_limit)]
+    provider_parallelism: Vec<(String, usize)>,
     /// Report on standard error where the time went. With a file, also save a trace that Perfetto opens.
     #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     pub profile: Option<String>,
@@ -171,7 +200,7 @@ pub struct RunFlags {
     concise: bool,
     /// Print sensitive values too.
     #[arg(long)]
-    show_sensitive: bool,
+    pub show_sensitive: bool,
     /// Warn of deprecated variables and outputs in module:all, module:local or module:none.
     #[arg(long, value_name = "MODULES", default_value = "module:all", value_parser = Deprecation::parse)]
     pub deprecation: Deprecation,
@@ -188,6 +217,13 @@ fn given<const N: usize>(flags: [(&'static str, bool); N]) -> impl Iterator<Item
 
 fn count(text: &str) -> Result<usize, &'static str> {
     text.parse().map_err(|_| "write a positive whole number")
+}
+
+fn provider_limit(text: &str) -> Result<(String, usize), &'static str> {
+    let limit = text.split_once('=').and_then(|(name, most)| Some((name.to_owned(), most.parse().ok()?)));
+    limit
+        .filter(|(name, most)| !name.is_empty() && *most > 0)
+        .ok_or("write a provider and a positive number, as in aws=4")
 }
 
 impl RunFlags {
@@ -217,6 +253,19 @@ impl RunFlags {
             ("-state-out", state_out.is_some()),
         ];
         given(own).chain(self.planning.local_only())
+    }
+
+    /// What only a Craton server can be told.
+    pub fn extensions(&self, options: &PlanOptions) -> Extensions {
+        let provider_parallelism =
+            self.provider_parallelism.iter().map(|(name, most)| format!("{name}={most}")).collect();
+        Extensions { provider_parallelism, ..self.planning.extensions(options) }
+    }
+
+    /// By name. One may be above the default, and never above a `-parallelism` that was given.
+    pub fn provider_parallelism(&self) -> impl Iterator<Item = (&str, usize)> {
+        let ceiling = if self.parallelism == 0 { usize::MAX } else { self.parallelism };
+        self.provider_parallelism.iter().map(move |(name, most)| (&**name, ceiling.min(*most)))
     }
 
     pub fn parallelism(&self) -> usize {

@@ -88,6 +88,7 @@ pub fn event(event: Event<'_>) {
             write(Level::Error, format_args!("{}: {:?} failed after {elapsed:.1?}", task.addr, task.work));
         }
         Event::Forgot { addr } => write(Level::Debug, format_args!("{addr}: forgotten")),
+        Event::Wave { number, .. } => write(Level::Debug, format_args!("wave {number} started")),
         Event::ProvisionStarted { addr, provisioner } => {
             write(Level::Debug, format_args!("{addr}: {provisioner} started"));
         }

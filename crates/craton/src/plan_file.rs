@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use craton_backend::Settings;
+use craton_backend::{Settings, StatePaths};
 use craton_config::{Config, Snapshot};
 use craton_encryption::{Encryption, is_encrypted};
-use craton_engine::Inputs;
+use craton_engine::{Engine, Inputs};
 use craton_model::Name;
 use craton_model::plan::{Plan, PlanFileError, SavedPlan};
 use craton_model::state::StateFile;
@@ -18,8 +18,9 @@ use craton_value::json;
 use serde::{Deserialize, Serialize};
 
 use crate::failure::{Failure, Outcome};
-use crate::flags::VariableFlags;
-use crate::folder::{Providers, WorkingFolder};
+use crate::flags::{DEFAULT_PARALLELISM, VariableFlags};
+use crate::folder::{Providers, WorkingFolder, requirements};
+use crate::operation::{self, WaveChecks};
 use crate::project::Project;
 use crate::shell::Shell;
 use crate::until_exit;
@@ -41,6 +42,7 @@ pub struct Origin {
     provider_versions: BTreeMap<String, String>,
     /// The variables that did not take their default.
     pub given_variables: BTreeSet<Name>,
+    pub wave_checks: WaveChecks,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +55,19 @@ pub struct PlanFile {
     pub plan: &'static Plan,
     pub origin: Origin,
     configuration: Snapshot,
+}
+
+pub struct Viewing {
+    folder: WorkingFolder,
+    pub config: &'static Config,
+    pub providers: &'static Providers,
+}
+
+impl Viewing {
+    pub fn engine(&self) -> Outcome<&'static Engine<'static>> {
+        let context = operation::context(&self.folder, self.config, self.providers, DEFAULT_PARALLELISM);
+        Ok(until_exit(std::mem::ManuallyDrop::into_inner(operation::engine(&self.folder, context)?)))
+    }
 }
 
 fn position(file: Option<&StateFile>) -> Option<(String, u64)> {
@@ -82,6 +97,7 @@ impl Origin {
             has_state_cipher: folder.state_cipher()?.is_some(),
             provider_versions: providers.versions.clone(),
             given_variables: variables.keys().cloned().collect(),
+            wave_checks: WaveChecks::default(),
         })
     }
 
@@ -158,6 +174,14 @@ impl PlanFile {
 
     pub fn config(&self, shell: &Shell) -> Outcome<&'static Config> {
         Ok(until_exit(self.configuration.load(shell.console.sources.clone())?))
+    }
+
+    /// All that it takes to look at the plan. No state is read or locked.
+    pub fn open(&self, shell: &'static Shell) -> Outcome<Viewing> {
+        let folder = WorkingFolder::in_dialect(shell, StatePaths::default(), self.plan.dialect)?;
+        let config = self.config(shell)?;
+        let providers = until_exit(folder.providers(&requirements(config, &self.plan.prior_state))?);
+        Ok(Viewing { folder, config, providers })
     }
 
     pub fn write(path: &Path, plan: &Plan, config: &Config, origin: &Origin, cipher: Option<&dyn Cipher>) -> Outcome {

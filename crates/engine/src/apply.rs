@@ -6,6 +6,7 @@ mod order;
 mod provision;
 mod steps;
 mod targeted;
+mod waves;
 mod write;
 
 use craton_config::ModuleId;
@@ -19,12 +20,14 @@ use craton_value::{Value, msgpack};
 use rustc_hash::FxHashSet;
 
 use crate::graph::{Kind, NodeId, Selection, Upstream};
-use crate::plan::{as_stored, is_storable, store_output};
+use crate::plan::{as_stored, deferred_nodes, is_storable, store_output};
 use crate::schedule::Jobs;
 use crate::walk::{Course, Phase, Setup, Walk};
-use crate::{Engine, Input, Inputs};
+use crate::{Engine, Inputs, saved_inputs};
 use ledger::Ledger;
 use steps::{Step, Steps};
+use waves::Gatehouse;
+pub use waves::{Gate, Trial};
 
 struct Applier<'a> {
     walk: &'a Walk<'a>,
@@ -33,6 +36,8 @@ struct Applier<'a> {
     selection: Selection<'a>,
     upstream: Upstream,
     ledger: Ledger<'a>,
+    /// Set if the plan is a wave of a rollout.
+    gatehouse: Option<&'a Gatehouse<'a>>,
 }
 
 /// Fails if the plan's changes cannot be put in an order.
@@ -45,13 +50,18 @@ pub fn check_order(engine: &Engine<'_>, plan: &Plan) -> Result<(), Diagnostics> 
     }
 }
 
-pub fn run(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs, journal: &dyn Journal) -> (State, Diagnostics) {
-    let graph = &engine.graph;
+pub fn run(
+    engine: &Engine<'_>,
+    plan: &Plan,
+    ephemeral: &Inputs,
+    journal: &dyn Journal,
+    gate: &Gate<'_>,
+) -> (State, Diagnostics) {
     let changing = plan.changes.iter().filter(|change| change.action != Action::NoOp);
     let sources: FxHashSet<_> = changing.map(|change| &change.provider.config.source).collect();
     sources.into_iter().for_each(|source| engine.context.providers.prepare(source));
     let prepared = inputs(engine, plan, ephemeral).and_then(|inputs| {
-        let steps = Steps::new(graph, plan)?;
+        let steps = Steps::new(&engine.graph, plan)?;
         journal.begin(&plan.prior_state).map_err(|error| Diagnostic::error(error.title, error.detail))?;
         Ok((inputs, steps))
     });
@@ -59,13 +69,29 @@ pub fn run(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs, journal: &dyn J
         Ok(prepared) => prepared,
         Err(diagnostics) => return (plan.prior_state.clone(), diagnostics),
     };
-    let (state, timestamp) = (&plan.prior_state, Some(&*plan.timestamp));
+    announce_imports(engine, plan);
+    match plan.staging.waves.is_empty() {
+        true => carry_out(engine, plan, &steps, &inputs, journal, None),
+        false => waves::run(engine, plan, &inputs, journal, gate),
+    }
+}
+
+/// The journal has been begun.
+fn carry_out(
+    engine: &Engine<'_>,
+    plan: &Plan,
+    steps: &Steps,
+    inputs: &Inputs,
+    journal: &dyn Journal,
+    gatehouse: Option<&Gatehouse<'_>>,
+) -> (State, Diagnostics) {
+    let (graph, state, timestamp) = (&engine.graph, &plan.prior_state, Some(&*plan.timestamp));
     let lenient = plan.mode != PlanMode::Normal;
     let walk = Walk::new(
         engine,
         Setup {
             phase: Phase::Apply,
-            inputs: &inputs,
+            inputs,
             state,
             timestamp,
             lenient,
@@ -73,12 +99,16 @@ pub fn run(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs, journal: &dyn J
         },
     );
     walk.checks.expect_planned(graph, &plan.checks);
-    let selection = Selection::new(graph, &plan.targets, &plan.excludes);
-    let targeted::Reach { taken, outputs } = targeted::reach(graph, plan, &steps, &selection);
+    let mut selection = Selection::new(graph, &plan.targets, &plan.excludes);
+    selection
+        .included
+        .iter_mut()
+        .zip(deferred_nodes(graph, plan))
+        .for_each(|(included, deferred)| *included &= !deferred);
+    let targeted::Reach { taken, outputs } = targeted::reach(graph, plan, steps, &selection);
     let (upstream, ledger) = (Upstream::for_apply(graph, plan), Ledger::new(plan, journal));
-    let applier = Applier { walk: &walk, plan, steps: &steps, selection, upstream, ledger };
+    let applier = Applier { walk: &walk, plan, steps, selection, upstream, ledger, gatehouse };
 
-    applier.announce_imports();
     let needed = applier.needed(&outputs);
     let start = |index: usize| match index.checked_sub(graph.len()) {
         _ if !taken[index] => Ok(Vec::new()),
@@ -88,9 +118,10 @@ pub fn run(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs, journal: &dyn J
     };
     let may_block = |index: usize| index.checked_sub(graph.len()).is_some_and(|step| steps.list[step] != Step::Join);
     let subject = &|step: usize| steps.list[step].subject(plan).cloned();
-    walk.follow(Course { subject, ..Course::new(&steps.dag, &may_block, &start) });
+    let provider = &|step: usize| steps.list[step].provider(plan);
+    walk.follow(Course { subject, provider, ..Course::new(&steps.dag, &may_block, &start) });
     if !plan.dialect.is_terraform() {
-        let expanded = targeted::expanded(graph, &steps);
+        let expanded = targeted::expanded(graph, steps);
         let is_inner_output =
             |node| graph.module(node) != ModuleId::ROOT && matches!(graph.decl(node).kind, Kind::Output(_));
         (0..graph.len())
@@ -99,7 +130,7 @@ pub fn run(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs, journal: &dyn J
     }
     let (mut state, diagnostics) = (applier.finish(), walk.diagnostics());
     if diagnostics.has_errors() && plan.mode == PlanMode::Normal {
-        applier.list_uncreated(&steps, &mut state);
+        applier.list_uncreated(steps, &mut state);
     }
     (state, diagnostics)
 }
@@ -116,9 +147,22 @@ fn inputs(engine: &Engine<'_>, plan: &Plan, ephemeral: &Inputs) -> Result<Inputs
         Diagnostic::error("Variable has no value", detail).at(declared.get(name).map(|variable| variable.span))
     });
     let missing: Diagnostics = missing.collect();
-    let saved = plan.variables.iter().map(|(name, value)| (name.clone(), Input { value: value.clone(), span: None }));
     let given = ephemeral.clone().into_iter().filter(|(name, _)| declared.get(name).is_some_and(|it| it.ephemeral));
-    if missing.is_empty() { Ok(saved.chain(given).collect()) } else { Err(missing) }
+    if missing.is_empty() { Ok(saved_inputs(plan).into_iter().chain(given).collect()) } else { Err(missing) }
+}
+
+/// The objects are in the state that the apply starts from, so nothing is left to do but say so.
+fn announce_imports(engine: &Engine<'_>, plan: &Plan) {
+    for change in plan.changes.iter().filter(|change| change.importing.is_some()) {
+        let value = &match &change.importing {
+            Some(Importing::Id(id)) => Value::string(id.as_str()),
+            _ => Value::NULL,
+        };
+        let (task, observer) =
+            (Task { work: Work::Import, addr: &change.addr, deposed: None }, engine.context.observer);
+        observer.observe(Event::Started { task, value });
+        observer.observe(Event::Finished { task, value, elapsed: Default::default() });
+    }
 }
 
 /// A value as a saved plan gives it back, which for one makes 0 of -0. A plan acts the same whether it was saved or not.
@@ -174,23 +218,10 @@ impl Applier<'_> {
     fn step(&self, step: &Step) -> crate::report::Outcome {
         match *step {
             Step::Join => Ok(()),
+            Step::Gate => self.pass_gate(),
             Step::Write { change, node } => self.write(node, &self.plan.changes[change]),
             Step::Destroy { change, ref object } => self.destroy(&self.plan.changes[change], object.as_ref()),
             Step::Invoke { invocation, node } => self.invoke(node, &self.plan.invocations[invocation]),
-        }
-    }
-
-    /// The objects are in the state that the apply starts from, so nothing is left to do but say so.
-    fn announce_imports(&self) {
-        for change in self.plan.changes.iter().filter(|change| change.importing.is_some()) {
-            let value = &match &change.importing {
-                Some(Importing::Id(id)) => Value::string(id.as_str()),
-                _ => Value::NULL,
-            };
-            let (task, observer) =
-                (Task { work: Work::Import, addr: &change.addr, deposed: None }, self.walk.context.observer);
-            observer.observe(Event::Started { task, value });
-            observer.observe(Event::Finished { task, value, elapsed: Default::default() });
         }
     }
 

@@ -196,6 +196,23 @@ impl<'c> Graph<'c> {
         }
     }
 
+    /// Adds to `marked` everything that waits for a marked node.
+    pub fn mark_downstream(&self, marked: &mut [bool]) {
+        for &node in &self.order {
+            marked[node] |= self.edges(node).iter().any(|edge| marked[edge.to]);
+        }
+    }
+
+    /// By node: the most nodes that count on any way to it, itself left out.
+    pub fn depths(&self, counts: impl Fn(NodeId) -> bool) -> Vec<usize> {
+        let mut depths = vec![0; self.len()];
+        for &node in &self.order {
+            depths[node] =
+                self.edges(node).iter().map(|it| depths[it.to] + usize::from(counts(it.to))).max().unwrap_or(0);
+        }
+        depths
+    }
+
     fn cycle_error(&self, nodes: &[NodeId]) -> Diagnostic {
         let mut error = Diagnostic::error("Cycle", "");
         let mut lines = Vec::new();

@@ -1,13 +1,12 @@
 //! Evaluates expressions in the root module against a state or a plan. No object is read or changed.
 
 use craton_config::ModuleId;
-use craton_model::plan::{Action, Plan};
+use craton_model::plan::Plan;
 use craton_model::state::State;
 use craton_syntax::{Diagnostics, Expr};
 use craton_value::Value;
 
 use crate::graph::{Graph, Kind, NodeId, ResourceDecl};
-use crate::pool::Pool;
 use crate::report::{Outcome, tidy};
 use crate::walk::{Expansion, Frame, Instances, Phase, Setup, Slot, Walk};
 use crate::{Context, Engine, Inputs};
@@ -27,7 +26,7 @@ pub struct Inspector<'e> {
 impl<'a> Engine<'a> {
     /// Like [`Engine::new`], but gives up only on a cycle. An engine with errors is good only for looking at.
     pub fn tolerant(context: Context<'a>, diagnostics: &mut Diagnostics) -> Option<Engine<'a>> {
-        Graph::new(context, diagnostics).map(|graph| Engine { context, graph, pool: Pool::new(context) })
+        Graph::new(context, diagnostics).map(|graph| Engine::on(context, graph))
     }
 }
 
@@ -97,13 +96,7 @@ impl<'e> Inspector<'e> {
 
     fn planned(&self, node: NodeId, decl: &ResourceDecl<'_>, plan: &Plan) -> Outcome {
         self.walk.expand_resource(node, decl)?;
-        for member in self.walk.members(node) {
-            let from = &plan.changes[plan.changes.partition_point(|change| change.addr < member.addr)..];
-            let mut own = from.iter().take_while(|change| change.addr == member.addr);
-            if let Some(change) = own.find(|change| change.deposed.is_none() && change.action != Action::Open) {
-                member.set(decl.schema.block.mark_sensitive(&change.after));
-            }
-        }
+        self.walk.members(node).for_each(|member| member.take_planned(plan));
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use craton_model::provider::Provider;
 use parking_lot::Mutex;
@@ -24,7 +25,16 @@ impl Interrupt {
         self.flag.load(Ordering::SeqCst)
     }
 
-    pub(crate) fn flag(&self) -> &AtomicBool {
+    /// False if it is cut short.
+    pub(crate) fn sleep(&self, length: Duration) -> bool {
+        let end = Instant::now() + length;
+        while let Some(left) = end.checked_duration_since(Instant::now()).filter(|_| !self.is_set()) {
+            std::thread::sleep(left.min(Duration::from_millis(50)));
+        }
+        !self.is_set()
+    }
+
+    pub fn flag(&self) -> &AtomicBool {
         &self.flag
     }
 

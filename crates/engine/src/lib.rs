@@ -16,17 +16,20 @@ mod pool;
 mod report;
 mod review;
 mod schedule;
+mod throttle;
 mod validate;
 mod walk;
+mod why;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use craton_config::Config;
 use craton_model::Name;
-use craton_model::addr::{AbsInstance, Target};
+use craton_model::addr::{AbsInstance, Pattern, ProviderSource, Selector, Target};
 use craton_model::event::Observer;
-use craton_model::plan::{Plan, PlanMode};
+use craton_model::explanation::Explanation;
+use craton_model::plan::{Plan, PlanMode, WaveSizes};
 use craton_model::provider::ProviderFactory;
 use craton_model::provisioner::Provisioners;
 use craton_model::state::State;
@@ -35,6 +38,7 @@ use craton_model::timeline::Timeline;
 use craton_syntax::{Diagnostics, Span};
 use craton_value::Value;
 
+pub use apply::{Gate, Trial};
 pub use builtin::{RemoteStates, WithBuiltin};
 pub use diagram::{Declaration, Role};
 pub use inspect::{Inspector, Subject};
@@ -44,6 +48,7 @@ pub use walk::MAX_INSTANCES;
 
 use graph::Graph;
 use pool::Pool;
+use throttle::Throttles;
 
 /// Everything outside the engine that a run touches.
 #[derive(Clone, Copy)]
@@ -56,6 +61,8 @@ pub struct Context<'a> {
     pub timeline: &'a Timeline,
     /// How many calls to providers may be in progress at once.
     pub parallelism: usize,
+    /// The providers that have a limit of their own, which may be above that one.
+    pub provider_parallelism: &'a [(ProviderSource, usize)],
     pub workspace: &'a str,
     /// What `path.cwd` gives.
     pub cwd: &'a Path,
@@ -75,12 +82,22 @@ pub type Inputs = BTreeMap<Name, Input>;
 pub struct PlanOptions {
     pub mode: PlanMode,
     pub variables: Inputs,
-    pub targets: Vec<Target>,
-    pub excludes: Vec<Target>,
+    pub targets: Vec<Selector>,
+    pub excludes: Vec<Selector>,
     pub replace: Vec<AbsInstance>,
+    pub replace_matching: Vec<Pattern>,
+    /// What gets a replacement in place of an update, and creates first.
+    pub immutable: Vec<Selector>,
+    pub rollout: Option<WaveSizes>,
+    /// Defers what cannot be planned yet, rather than fail.
+    pub converge: bool,
+    /// An earlier round may have destroyed all that a pattern matched.
+    pub is_later_round: bool,
     /// Actions to run, instead of any change.
     pub invoke: Vec<Target>,
     pub skip_refresh: bool,
+    /// Refreshes only what changes, and what that depends on.
+    pub minimal_refresh: bool,
     /// RFC 3339, in UTC.
     pub timestamp: String,
     /// Nothing says for certain which dialect is meant, so the plan fails where that decides what is destroyed.
@@ -89,11 +106,20 @@ pub struct PlanOptions {
     pub will_be_exported: bool,
 }
 
+impl PlanOptions {
+    /// What `-replace` was given.
+    pub fn replace_texts(&self) -> Vec<String> {
+        let patterns = self.replace_matching.iter().map(|pattern| pattern.as_str().to_owned());
+        self.replace.iter().map(ToString::to_string).chain(patterns).collect()
+    }
+}
+
 /// A configuration whose references are resolved and free of cycles.
 pub struct Engine<'a> {
     context: Context<'a>,
     graph: Graph<'a>,
     pool: Pool<'a>,
+    throttles: Throttles<'a>,
 }
 
 impl<'a> Engine<'a> {
@@ -102,13 +128,17 @@ impl<'a> Engine<'a> {
         let mut found = Diagnostics::new();
         pool::prepare(context);
         let graph = context.timeline.stage("build the graph", || Graph::new(context, &mut found));
-        let engine = graph.map(|graph| Engine { context, graph, pool: Pool::new(context) });
+        let engine = graph.map(|graph| Engine::on(context, graph));
         let broken = found.has_errors();
         if broken {
             found.extend(engine.iter().flat_map(Engine::validate));
         }
         diagnostics.extend(report::tidy(found));
         engine.filter(|_| !broken)
+    }
+
+    fn on(context: Context<'a>, graph: Graph<'a>) -> Engine<'a> {
+        Engine { context, graph, pool: Pool::new(context), throttles: Throttles::new(context) }
     }
 
     /// Checks what holds whatever the variables and the state are. No provider is configured.
@@ -119,15 +149,42 @@ impl<'a> Engine<'a> {
     /// Validates, then plans. After an error the plan is marked as errored, and holds what was found until then.
     pub fn plan(&self, state: &State, options: &PlanOptions) -> (Plan, Diagnostics) {
         let (plan, diagnostics) = plan::run(self, state, options);
-        self.pool.end_all();
-        (plan, report::tidy(diagnostics))
+        (plan, self.conclude(diagnostics))
     }
 
     /// Gives the state as it is afterwards, which must be stored even if there are errors.
     pub fn apply(&self, plan: &Plan, ephemeral_variables: &Inputs, journal: &dyn Journal) -> (State, Diagnostics) {
-        let (state, diagnostics) =
-            self.context.timeline.stage("apply", || apply::run(self, plan, ephemeral_variables, journal));
-        self.pool.end_all();
-        (state, report::tidy(diagnostics))
+        self.apply_through(&|_: &Trial<'_>| Ok(()), plan, ephemeral_variables, journal)
     }
+
+    /// Like [`Engine::apply`]. Each wave of a rollout has to pass the gate as well as its postconditions.
+    pub fn apply_through(
+        &self,
+        gate: &Gate<'_>,
+        plan: &Plan,
+        ephemeral_variables: &Inputs,
+        journal: &dyn Journal,
+    ) -> (State, Diagnostics) {
+        let (state, diagnostics) =
+            self.context.timeline.stage("apply", || apply::run(self, plan, ephemeral_variables, journal, gate));
+        (state, self.conclude(diagnostics))
+    }
+
+    /// Traces what the plan does to the selected instances. `given` only tells where variables were set.
+    pub fn explain(&self, plan: &Plan, selector: &Selector, given: &Inputs) -> Explanation {
+        let explanation = why::explain(self, plan, selector, given);
+        self.pool.end_all();
+        explanation
+    }
+
+    fn conclude(&self, mut diagnostics: Diagnostics) -> Diagnostics {
+        self.pool.end_all();
+        diagnostics.extend(self.throttles.warnings());
+        report::tidy(diagnostics)
+    }
+}
+
+/// The root variables that a plan holds.
+fn saved_inputs(plan: &Plan) -> Inputs {
+    plan.variables.iter().map(|(name, value)| (name.clone(), Input { value: value.clone(), span: None })).collect()
 }

@@ -5,6 +5,8 @@
 
 mod apply;
 mod compatible;
+mod difference;
+mod identity;
 mod ignore;
 mod load;
 mod plan;
@@ -25,9 +27,16 @@ use craton_model::state::{Attributes, Dependencies, Json, Object};
 use craton_syntax::{Diagnostic, Span};
 use craton_value::{Marks, Path, Type, Value, json};
 
+pub use apply::Aftermath;
+pub use compatible::check_compatible;
+pub use difference::{differences, is_blank, is_same};
+pub use identity::shared_name;
+pub use ignore::in_plan as with_ignored;
 pub use plan::{Proposal, Wishes};
 
+use crate::Interrupt;
 use crate::report::{self, Failed, Outcome, Report};
+use crate::throttle::Throttle;
 
 /// One object's place, and all that it takes to talk to a provider about it.
 #[derive(Clone)]
@@ -37,6 +46,8 @@ pub struct Site<'a> {
     pub schema: Arc<Schema>,
     pub provider: Arc<dyn Provider>,
     pub provider_addr: ProviderInstance,
+    pub throttle: Arc<Throttle>,
+    pub interrupt: &'a Interrupt,
     pub meta: Option<Value>,
     /// The block's body and header, unless it has left the configuration.
     pub written: Option<(&'a CompiledBody, Span)>,

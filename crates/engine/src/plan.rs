@@ -3,33 +3,44 @@
 mod actions;
 mod adopt;
 mod data;
+mod deferral;
 mod destroy;
+mod hold;
 mod imports;
 mod inventory;
 mod leftovers;
 mod managed;
 mod moves;
+mod obstacles;
 mod outputs;
+mod passes;
 mod planner;
 mod relevant;
+mod rollout;
+mod selectors;
 mod turns;
+mod twins;
+mod wave;
 
 use std::collections::BTreeSet;
 
-use craton_model::addr::Mode;
+use craton_model::addr::{Mode, Selector};
 use craton_model::plan::{Plan, PlanMode};
 use craton_model::state::State;
 use craton_syntax::{Diagnostic, Diagnostics};
 
 pub use adopt::{Discovered, discover, import};
+pub use deferral::deferred_nodes;
 pub use destroy::as_stored;
 pub use inventory::{Group, removal};
 pub use outputs::{is_storable, store as store_output};
+pub use wave::wave;
 
 use crate::graph::Selection;
 use crate::walk::{Phase, Setup, Walk};
-use crate::{Engine, PlanOptions, apply};
+use crate::{Engine, PlanOptions, apply, why};
 use moves::Moves;
+use passes::{Pass, Walked};
 use planner::Planner;
 
 pub fn run(engine: &Engine<'_>, state: &State, options: &PlanOptions) -> (Plan, Diagnostics) {
@@ -41,8 +52,14 @@ pub fn run(engine: &Engine<'_>, state: &State, options: &PlanOptions) -> (Plan, 
     if !diagnostics.has_errors() {
         plan = engine.context.timeline.stage("plan", || match options.mode {
             PlanMode::Destroy => destroy::run(engine, state, options, &mut diagnostics),
-            _ => compare(engine, state, options, &mut diagnostics),
+            _ => passes::run(engine, state, options, &mut diagnostics),
         });
+    }
+    if options.mode == PlanMode::Normal && !engine.context.interrupt.is_set() {
+        diagnostics.extend(rollout::arrange(&engine.graph, options, &mut plan));
+        diagnostics.extend(deferral::settle(&engine.graph, &mut plan, diagnostics.has_errors()));
+        twins::find(engine, &mut plan);
+        why::annotate(engine, &mut plan, &options.variables);
     }
     if !diagnostics.has_errors() {
         diagnostics.extend(apply::check_order(engine, &plan).err().into_iter().flatten());
@@ -62,7 +79,7 @@ fn blank(engine: &Engine<'_>, state: &State, options: &PlanOptions) -> Plan {
         dialect: config.dialect,
         mode: options.mode,
         timestamp: options.timestamp.clone(),
-        targets: [&options.targets[..], &options.invoke[..]].concat(),
+        targets: options.targets.iter().cloned().chain(options.invoke.iter().cloned().map(Selector::Exact)).collect(),
         excludes: options.excludes.clone(),
         prior_state: State { checks: Default::default(), ..state.clone() },
         ..Plan::default()
@@ -91,36 +108,48 @@ fn setup<'a>(state: &'a State, options: &'a PlanOptions) -> Setup<'a> {
 }
 
 /// The three-way comparison of configuration, state and real objects. A destroy starts with it too.
-fn compare(engine: &Engine<'_>, state: &State, options: &PlanOptions, diagnostics: &mut Diagnostics) -> Plan {
+fn compare(
+    engine: &Engine<'_>,
+    state: &State,
+    options: &PlanOptions,
+    pass: &Pass<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Walked {
     let mut plan = blank(engine, state, options);
-    let selection = Selection::new(&engine.graph, &plan.targets, &options.excludes);
+    let targets = plan.targets.clone();
+    let selection = Selection::new(&engine.graph, &targets, &options.excludes);
     let mut moved = std::mem::take(&mut plan.prior_state);
     let moves = Moves::apply(&engine.graph, &mut moved, options, diagnostics);
     if diagnostics.has_errors() {
-        return blank(engine, state, options);
+        return Walked { plan: blank(engine, state, options), ..Walked::default() };
     }
     let walk = Walk::new(engine, setup(&moved, options));
-    let findings = Planner::new(&walk, options, &selection, &moves).run();
+    let mut findings = Planner::new(&walk, options, pass, &selection, &moves).run();
     moves.check_sources_are_gone(&walk);
     diagnostics.extend(walk.diagnostics());
+    diagnostics.extend(selectors::unmatched(&engine.graph, Some(&walk), &moved, options));
 
-    let included = selection.included.clone();
     let partial = selection.is_partial();
     plan.prior_state = moved.clone();
+    deferral::list(&engine.graph, &selection, std::mem::take(&mut findings.deferred), &mut plan);
     findings.enter(&mut plan);
+    if !plan.staging.deferred.is_empty() {
+        moves.list_unvisited(engine.context.providers, &plan.prior_state, &mut plan.changes);
+        deferral::carry_replacements(&engine.graph, selectors::to_replace(&moved, options), &mut plan);
+    }
     if options.mode == PlanMode::Normal {
         drop_drift_of_unused_providers(engine, &mut plan);
     }
     if options.mode == PlanMode::RefreshOnly && partial {
-        moves.list_unvisited(engine.context.providers, &mut plan);
+        moves.list_unvisited(engine.context.providers, &plan.prior_state, &mut plan.drift);
     }
     plan.restates_objects = options.mode == PlanMode::RefreshOnly && standing_differs(&moved, &plan.prior_state);
-    outputs::plan(&walk, &included, partial || diagnostics.has_errors(), &mut plan);
+    outputs::plan(&walk, &selection.included, partial || diagnostics.has_errors(), &mut plan);
     plan.checks = walk.checks.results(&engine.graph);
     if options.mode != PlanMode::Destroy {
         relevant::find(&walk, options, &mut plan);
     }
-    plan
+    Walked { plan, narrowed: selectors::narrowed(&walk, options), unsettled: walk.unsettled_providers() }
 }
 
 /// An object that is gone and was the last use of its provider bears on nothing, and the other engines do not list it.

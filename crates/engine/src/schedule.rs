@@ -3,10 +3,13 @@
 //! A node may fan out into jobs, and has succeeded when they all have. Most nodes only evaluate an expression,
 //! which is quicker than waking a thread, so those run where they become ready. Threads start as they are needed.
 //! Of the work that is ready, that with the earliest turn goes first, and then that with the longest chain behind it.
+//! Work whose lane is full waits in the queue, and so takes no thread from the other lanes.
+
+mod queue;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
@@ -17,6 +20,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::Interrupt;
 use crate::dag::Dag;
 use crate::report::Outcome;
+use queue::Queue;
 
 /// Evaluation recurses as deep as the limits on nesting allow. Only the pages that it touches are real memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -41,6 +45,10 @@ pub type Jobs<'a> = Outcome<Vec<Job<'a>>>;
 pub struct Schedule<'a> {
     pub dag: &'a Dag,
     pub parallelism: usize,
+    /// How much of each lane's work may be in progress. That can change while it runs, but is never zero.
+    pub widths: &'a [&'a AtomicUsize],
+    /// A node's place in `widths`.
+    pub lane: &'a (dyn Fn(usize) -> Option<usize> + Sync),
     pub interrupt: &'a Interrupt,
     pub timeline: &'a Timeline,
     /// Whether the node may wait for something outside this process.
@@ -73,21 +81,10 @@ struct Run<'a> {
 }
 
 struct Shared<'a> {
-    /// By rank, and then jobs above the starts of nodes: what has begun is finished first. No queue is empty.
-    queues: BTreeMap<(Rank, bool), VecDeque<Task<'a>>>,
+    /// By rank, and then jobs above the starts of nodes: what has begun is finished first.
+    queue: Queue<'a, (Rank, bool), Task<'a>>,
     threads: usize,
     idle: usize,
-}
-
-impl<'a> Shared<'a> {
-    fn pop(&mut self) -> Option<Task<'a>> {
-        let mut first = self.queues.last_entry()?;
-        let task = first.get_mut().pop_front();
-        if first.get().is_empty() {
-            first.remove();
-        }
-        task
-    }
 }
 
 impl Schedule<'_> {
@@ -97,7 +94,7 @@ impl Schedule<'_> {
             ranks: (0..).map(self.turn).map(Reverse).zip(self.dag.longest_paths(self.may_block)).collect(),
             waiting: counts.iter().copied().map(AtomicU32::new).collect(),
             failed: counts.iter().map(|_| AtomicBool::new(false)).collect(),
-            shared: Mutex::new(Shared { queues: BTreeMap::new(), threads: 1, idle: 0 }),
+            shared: Mutex::new(Shared { queue: Queue::new(self.widths), threads: 1, idle: 0 }),
             wake: Condvar::new(),
             schedule: self,
         };
@@ -108,19 +105,25 @@ impl Schedule<'_> {
 }
 
 /// Takes a thread off the count however it ends, so that the others do not wait for it.
-struct Leaving<'r, 'a>(&'r Run<'a>);
+struct Worker<'r, 'a> {
+    run: &'r Run<'a>,
+    /// Of the last task that it took from the queue.
+    lane: Option<usize>,
+}
 
-impl Drop for Leaving<'_, '_> {
+impl Drop for Worker<'_, '_> {
     fn drop(&mut self) {
-        self.0.shared.lock().threads -= 1;
-        self.0.wake.notify_all();
+        let mut shared = self.run.shared.lock();
+        shared.queue.leave(self.lane);
+        shared.threads -= 1;
+        self.run.wake.notify_all();
     }
 }
 
 impl<'a> Run<'a> {
     fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, mut local: VecDeque<Task<'a>>) {
-        let _leaving = Leaving(self);
-        while let Some(Task { node, job, after }) = local.pop_front().or_else(|| self.next(scope)) {
+        let mut thread = Worker { run: self, lane: None };
+        while let Some(Task { node, job, after }) = local.pop_front().or_else(|| self.next(scope, &mut thread.lane)) {
             match job {
                 _ if self.schedule.interrupt.is_set() => {}
                 None => self.start(node, after, &mut local),
@@ -130,11 +133,13 @@ impl<'a> Run<'a> {
     }
 
     /// Whoever adds to the queue comes here next, and whoever leaves a task behind gets another thread going.
-    fn next<'s>(&'s self, scope: &'s Scope<'s, '_>) -> Option<Task<'a>> {
+    fn next<'s>(&'s self, scope: &'s Scope<'s, '_>, lane: &mut Option<usize>) -> Option<Task<'a>> {
         let mut shared = self.shared.lock();
+        shared.queue.leave(lane.take());
         loop {
-            if let Some(task) = shared.pop() {
-                if !shared.queues.is_empty() && !self.wake.notify_one() && shared.threads < self.schedule.parallelism {
+            if let Some((taken, task)) = shared.queue.pop() {
+                *lane = Some(taken);
+                if shared.queue.has_ready() && !self.wake.notify_one() && shared.threads < self.schedule.parallelism {
                     let builder = thread::Builder::new().stack_size(STACK_BYTES);
                     // If the system has no thread to give, those that exist do the work.
                     let spawned = builder.spawn_scoped(scope, move || self.work(scope, VecDeque::new()));
@@ -164,7 +169,7 @@ impl<'a> Run<'a> {
             Ok(jobs) => {
                 self.waiting[node].store(jobs.len() as u32, Ordering::SeqCst);
                 let tasks = jobs.into_iter().map(|job| Task { node, job: Some(job), after });
-                self.shared.lock().queues.entry((self.ranks[node], true)).or_default().extend(tasks);
+                self.shared.lock().queue.push((self.schedule.lane)(node), (self.ranks[node], true), tasks);
             }
         }
     }
@@ -192,7 +197,7 @@ impl<'a> Run<'a> {
     fn ready(&self, node: usize, after: Option<SpanId>, local: &mut VecDeque<Task<'a>>) {
         let task = Task { node, job: None, after };
         if (self.schedule.may_block)(node) {
-            self.shared.lock().queues.entry((self.ranks[node], false)).or_default().push_back(task);
+            self.shared.lock().queue.push((self.schedule.lane)(node), (self.ranks[node], false), [task]);
         } else {
             local.push_back(task);
         }
@@ -215,6 +220,8 @@ mod tests {
         Schedule {
             dag: &Dag::new(7, [(2, 3), (4, 5), (5, 6)].into_iter()),
             parallelism: 1,
+            widths: &[],
+            lane: &|_| None,
             interrupt: &Interrupt::default(),
             timeline: &Timeline::default(),
             may_block: &|_| true,
@@ -255,6 +262,8 @@ mod tests {
             Schedule {
                 dag: &Dag::new(30, edges.iter().copied()),
                 parallelism,
+                widths: &[&AtomicUsize::new(1), &AtomicUsize::new(2)],
+                lane: &|node| (node % 3).checked_sub(1),
                 interrupt: &Interrupt::default(),
                 timeline: &Timeline::default(),
                 may_block: &|node| node % 2 == 0,

@@ -18,13 +18,13 @@ use std::sync::atomic::AtomicUsize;
 
 use craton_config::ModuleId;
 use craton_functions::{Library, Settings};
-use craton_model::addr::AbsInstance;
+use craton_model::addr::{AbsInstance, ProviderSource};
 use craton_model::state::State;
 use craton_model::timeline::Activity;
 use craton_syntax::{Diagnostic, Diagnostics};
 
 pub use checks::Checks;
-pub use expansion::{Each, Expansion, MAX_INSTANCES};
+pub use expansion::{Each, Expansion, MAX_INSTANCES, argument as repetition_argument};
 pub use frame::{Frame, Instances, Slot};
 pub use resources::Member;
 pub use scope::Scope;
@@ -33,7 +33,11 @@ use crate::dag::Dag;
 use crate::graph::{Graph, Kind, NodeId};
 use crate::report::{Outcome, Report};
 use crate::schedule::{Jobs, Schedule};
+use crate::throttle::Throttles;
 use crate::{Context, Engine, Inputs};
+
+/// For the errors that `-converge` would have avoided.
+pub const CONVERGE_HINT: &str = "With -converge, Craton applies what it depends on first, and then plans again.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -53,6 +57,8 @@ pub struct Course<'a> {
     pub turn: &'a (dyn Fn(usize) -> usize + Sync),
     /// The instance that a further node is for. Those are numbered from zero here.
     pub subject: &'a (dyn Fn(usize) -> Option<AbsInstance> + Sync),
+    /// The provider that a further node calls.
+    pub provider: &'a (dyn Fn(usize) -> Option<&'a ProviderSource> + Sync),
 }
 
 impl<'a> Course<'a> {
@@ -61,7 +67,7 @@ impl<'a> Course<'a> {
         may_block: &'a (dyn Fn(usize) -> bool + Sync),
         start: &'a (dyn Fn(usize) -> Jobs<'a> + Sync),
     ) -> Self {
-        Course { dag, may_block, start, turn: &|_| 0, subject: &|_| None }
+        Course { dag, may_block, start, turn: &|_| 0, subject: &|_| None, provider: &|_| None }
     }
 }
 
@@ -90,6 +96,7 @@ pub struct Walk<'e> {
     providers: providers::Providers<'e>,
     functions: functions::ProviderFunctions,
     leases: ephemeral::Leases,
+    throttles: &'e Throttles<'e>,
 }
 
 impl<'e> Walk<'e> {
@@ -114,6 +121,7 @@ impl<'e> Walk<'e> {
             providers: providers::Providers::new(&engine.pool),
             functions: functions::ProviderFunctions::default(),
             leases: ephemeral::Leases::default(),
+            throttles: &engine.throttles,
         }
     }
 
@@ -140,14 +148,36 @@ impl<'e> Walk<'e> {
         self.follow(Course::new(dag, may_block, start));
     }
 
-    pub fn follow<'a>(&'a self, Course { dag, may_block, start, subject, turn }: Course<'a>) {
-        let Context { parallelism, interrupt, timeline, .. } = self.context;
+    pub fn follow<'a>(&'a self, Course { dag, may_block, start, subject, turn, provider }: Course<'a>) {
+        let Context { interrupt, timeline, .. } = self.context;
+        let source = |node: usize| match node.checked_sub(self.graph.len()) {
+            Some(step) => provider(step),
+            None => self.graph.provider_of(node).map(|resolved| &resolved.config.source),
+        };
+        let mut sources = Vec::new();
+        for source in (0..dag.len()).filter_map(source) {
+            sources.extend((!sources.contains(&source)).then_some(source));
+        }
+        let throttles: Vec<_> = sources.iter().map(|source| self.throttles.of(source)).collect();
+        let widths = &throttles.iter().map(|throttle| throttle.width()).collect::<Vec<_>>();
+        let lane = &|node| source(node).and_then(|own| sources.iter().position(|source| *source == own));
         let activity = &|node: usize| match node.checked_sub(self.graph.len()) {
             Some(step) => subject(step).map(Activity::Instance),
             None => Some(Activity::Declaration(self.graph.name(node))),
         };
         let start = &|node| start(node);
-        let schedule = Schedule { dag, parallelism, interrupt, timeline, may_block, turn, start, activity };
+        let schedule = Schedule {
+            dag,
+            parallelism: self.throttles.total(),
+            widths,
+            lane,
+            interrupt,
+            timeline,
+            may_block,
+            turn,
+            start,
+            activity,
+        };
         self.keeping_leases(|| schedule.run());
     }
 

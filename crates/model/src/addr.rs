@@ -7,15 +7,19 @@
 mod key;
 mod module;
 mod parse;
+mod pattern;
 mod provider;
 mod resource;
+mod selector;
 mod target;
 
 pub use key::{DeposedKey, InstanceKey, Quoted};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::{AddressError, Segment, segments};
+pub use pattern::Pattern;
 pub use provider::{ProviderConfig, ProviderInstance, ProviderSource};
 pub use resource::{AbsInstance, AbsResource, ConfigResource, Mode, Resource};
+pub use selector::Selector;
 pub use target::Target;
 
 /// Stores an address as the text that it prints.

@@ -49,6 +49,12 @@ pub enum Event<'a> {
     Forgot {
         addr: &'a AbsInstance,
     },
+    /// A wave of a rollout begins. They are numbered from one.
+    Wave {
+        number: usize,
+        waves: usize,
+        instances: usize,
+    },
     ProvisionStarted {
         addr: &'a AbsInstance,
         provisioner: &'a str,

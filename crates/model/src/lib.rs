@@ -6,6 +6,7 @@ pub mod addr;
 pub mod check;
 mod dialect;
 pub mod event;
+pub mod explanation;
 pub mod plan;
 pub mod provider;
 pub mod provisioner;

@@ -3,6 +3,8 @@
 //! Values keep their sensitive marks and may be unknown. None is ephemeral.
 
 mod file;
+mod renames;
+mod staging;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,8 +12,10 @@ use craton_value::{Path, Value};
 use serde::{Deserialize, Serialize};
 
 pub use file::{PlanFileError, SavedPlan};
+pub use renames::{Lookalikes, Move, Renames};
+pub use staging::{Deferral, Note, PartialRefresh, Staging, WaveSizes, some_of};
 
-use crate::addr::{AbsInstance, AbsResource, ConfigResource, DeposedKey, Mode, ProviderInstance, Target};
+use crate::addr::{AbsInstance, AbsResource, ConfigResource, DeposedKey, Mode, ProviderInstance, Selector};
 use crate::check::CheckResults;
 use crate::state::State;
 use crate::{Dialect, Name};
@@ -26,8 +30,8 @@ pub struct Plan {
     pub variables: BTreeMap<Name, Value>,
     /// Ephemeral variables that were given a value, and so need one again at apply.
     pub ephemeral_variables: BTreeSet<Name>,
-    pub targets: Vec<Target>,
-    pub excludes: Vec<Target>,
+    pub targets: Vec<Selector>,
+    pub excludes: Vec<Selector>,
     /// Sorted by address, the current object before deposed ones. Includes those that do nothing.
     pub changes: Vec<ResourceChange>,
     /// What refresh found changed or moved, in the same order.
@@ -40,6 +44,8 @@ pub struct Plan {
     /// Attributes that the changes were computed from. Drift elsewhere is not shown in text.
     pub relevant_attributes: Vec<(AbsInstance, Path)>,
     pub checks: CheckResults,
+    pub staging: Staging,
+    pub renames: Renames,
     /// The state after moves, imports, upgrades and refresh: where apply starts.
     pub prior_state: State,
     /// Planning stopped at an error, so the plan can be shown but not applied.
@@ -134,6 +140,10 @@ pub struct Cause {
     pub waits_for: Option<ConfigResource>,
     /// The block that was written for an imported object that had none.
     pub generated_block: Option<String>,
+    /// What an update would have changed, if `-immutable` has made a replacement of it.
+    pub immutable_paths: Vec<Path>,
+    /// The text of its `# why:` line.
+    pub why: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -192,6 +202,15 @@ impl Plan {
         self.changes.iter().filter(|change| (change.addr.resource.mode, change.action) != (Mode::Data, Action::Delete))
     }
 
+    /// The change to an instance's current object.
+    pub fn change(&self, addr: &AbsInstance) -> Option<&ResourceChange> {
+        current(&self.changes, addr)
+    }
+
+    pub fn drift_of(&self, addr: &AbsInstance) -> Option<&ResourceChange> {
+        current(&self.drift, addr)
+    }
+
     /// Whether there is anything to apply. `-detailed-exitcode` reports this.
     pub fn has_changes(&self) -> bool {
         self.changes.iter().any(ResourceChange::has_effect)
@@ -200,4 +219,9 @@ impl Plan {
             || self.restates_objects
             || (self.mode == PlanMode::RefreshOnly && self.drift.iter().any(|drift| drift.action != Action::NoOp))
     }
+}
+
+fn current<'a>(sorted: &'a [ResourceChange], addr: &AbsInstance) -> Option<&'a ResourceChange> {
+    let first = sorted.get(sorted.partition_point(|change| change.addr < *addr));
+    first.filter(|change| change.addr == *addr && change.deposed.is_none())
 }

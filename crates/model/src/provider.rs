@@ -82,6 +82,7 @@ pub struct Applied {
     pub legacy_type_system: bool,
 }
 
+#[derive(Clone, Copy)]
 pub enum ImportKey<'a> {
     Id(&'a str),
     Identity(&'a Value),

@@ -91,6 +91,9 @@ pub struct Findings {
     pub in_flight: Vec<String>,
     /// How many steps of an apply are stored.
     pub steps: usize,
+    /// Of a rollout: the last wave that has asked for approval, and the last that has had it.
+    pub asking_wave: u32,
+    pub approved_wave: u32,
     pub problem: Option<String>,
     /// When retention took its log, and its other files.
     pub log_removed_at: Option<Time>,
@@ -102,6 +105,14 @@ pub struct Findings {
     has_state_aside: bool,
     /// The attempt that was last taken over, and its taker's nonce.
     taker: Option<(i64, String)>,
+}
+
+impl Job {
+    /// The wave of a rollout that waits for approval.
+    pub fn waiting_wave(&self) -> Option<u32> {
+        Some(self.findings.asking_wave)
+            .filter(|&wave| self.status == JobStatus::Running && wave > self.findings.approved_wave)
+    }
 }
 
 impl Phase {

@@ -3,6 +3,7 @@
 mod create;
 mod flow;
 mod machine;
+mod rounds;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use create::RunRequest;
 pub(crate) use flow::Flow;
 pub use machine::{Event, Status};
+pub use rounds::Rounds;
 
 use crate::access::Place;
 use crate::error::{conflict, invalid};
@@ -80,6 +82,8 @@ pub struct Request {
     pub stages: BTreeSet<Stage>,
     #[serde(default)]
     pub trace: Option<RunTrace>,
+    #[serde(default)]
+    pub rounds: Rounds,
 }
 
 record! {
@@ -102,6 +106,14 @@ pub struct Approval {
     plan: Option<String>,
     /// That plan's `attempt`. A plan whose agent was lost is made again under the same id.
     plan_attempt: Option<i64>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct WaveApproval {
+    /// The apply's `waiting-wave`.
+    wave: u32,
+    #[serde(alias = "body")]
+    comment: Option<String>,
 }
 
 #[derive(Default)]
@@ -273,6 +285,23 @@ impl Session<'_> {
         create::check_not_quarantined(&self.store.expect(&run.workspace_id)?)?;
         run.confirmed_by = Some(Json(self.actor.identity.clone()));
         self.decide(run, Event::Confirm, "confirmed", comment)
+    }
+
+    /// Lets the old objects of a rollout's wave go. Canceling the run turns the wave down.
+    pub fn approve_wave(&self, id: &str, WaveApproval { wave, comment }: WaveApproval) -> Result {
+        let run = self.open_run(id, Rights::APPLY)?;
+        let mut job = run.jobs(self.store)?.into_iter().find(|job| job.phase == Phase::Apply).ok_or(Error::NotFound)?;
+        self.note("wave", wave);
+        // Clients repeat a call whose answer they did not get.
+        if (1..=job.findings.approved_wave).contains(&wave) {
+            return Ok(());
+        }
+        if job.waiting_wave() != Some(wave) || run.cancel_requested_at.is_some() {
+            return conflict(format_args!("Wave {wave} of the run is not waiting for approval."));
+        }
+        job.findings.approved_wave = wave;
+        self.store.save(&job)?;
+        self.flow().record(&run, "approved_wave", comment).map(drop)
     }
 
     /// Whoever may apply may stop any run, and whoever may plan may stop their own.

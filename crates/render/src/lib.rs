@@ -6,6 +6,7 @@
 
 mod diff;
 mod error;
+mod explanation_text;
 mod generated;
 mod json;
 mod live;
@@ -23,6 +24,7 @@ mod value_text;
 
 pub use diff::{MAX_ALIGNMENT_CELLS, MAX_EMBEDDED_JSON_DEPTH};
 pub use error::RenderError;
+pub use explanation_text::explanation_text;
 pub use generated::generated_block;
 pub use json::{JsonFunction, plan_json, schemas_json, state_json};
 pub use live::{JsonStream, Progress};

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use self::invocations::Triggered;
 use crate::diff::{Differ, Edit, Pair, PathTree};
 use crate::print::{Place, Printer, attribute_name};
-use crate::style::{Ink, spill};
+use crate::style::{Ink, Printable, spill};
 use crate::{Operation, RenderError, Style, Tally};
 
 const LEGEND: [(Action, &str); 7] = [
@@ -57,6 +57,12 @@ pub fn plan_text(out: &mut dyn Write, plan: &Plan, schemas: &dyn Schemas, style:
             page.push("\nApplying this plan stores these outputs in the state, and changes nothing else.\n");
         }
     }
+    for note in plan.staging.notes() {
+        page.push("\n");
+        page.paint(Ink::BOLD_CYAN, format_args!("{}:", note.title));
+        note.lines.iter().for_each(|line| page.show(format_args!("\n  {}", Printable(line))));
+        page.push("\n");
+    }
     Ok(page.finish(report.out)?)
 }
 
@@ -73,6 +79,9 @@ impl Report<'_> {
             _ if self.plan.errored => (Ink::BOLD_RED, "Planning failed.", "An error stopped it before any change."),
             _ if self.plan.has_changes() => {
                 (Ink::BOLD_GREEN, "No changes.", "Applying this plan only updates details in the state.")
+            }
+            PlanMode::Normal if self.plan.staging.partial_refresh.is_some() => {
+                (Ink::BOLD_GREEN, "No changes.", "The state matches the configuration.")
             }
             PlanMode::Normal => (Ink::BOLD_GREEN, "No changes.", "Your infrastructure matches the configuration."),
             PlanMode::Destroy => (Ink::BOLD_GREEN, "No changes.", "There is nothing to destroy."),

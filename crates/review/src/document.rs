@@ -1,5 +1,7 @@
 //! The stored form. A reader passes over the fields that it does not know, so adding one needs no new version.
 
+use craton_model::explanation::Explanation;
+use craton_model::plan::{Note, Renames};
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
@@ -20,6 +22,11 @@ pub struct Review {
     pub unchanged: u32,
     /// `None` if the engine gave none, or it is too large.
     pub graph: Option<Graph>,
+    /// What is deferred, the waves of a rollout, and a partial refresh.
+    pub notes: Vec<Note>,
+    /// Only Craton gives these two. No fact has a value in it.
+    pub explanation: Explanation,
+    pub renames: Renames,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -40,6 +47,10 @@ pub struct Resource {
     pub attributes: Vec<String>,
     /// The paths whose changes force its replacement, such as `disk[0].size`.
     pub forced_by: Vec<String>,
+    /// For an update, the paths that differ, such as `tags.team`.
+    pub paths: Vec<String>,
+    /// Its place among the explanation's changes.
+    pub explained: Option<usize>,
     pub lines: Vec<Line>,
 }
 

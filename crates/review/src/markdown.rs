@@ -53,7 +53,7 @@ fn printable_line(line: &str) -> String {
 }
 
 impl Line {
-    fn in_diff(&self) -> String {
+    pub(crate) fn in_diff(&self) -> String {
         let (mark, lead) = match self.mark {
             Mark::Add => ('+', ""),
             Mark::Remove => ('-', ""),
@@ -116,13 +116,22 @@ impl Review {
             true => "**No changes.**\n".to_owned(),
             false => format!("**Plan: {}.**\n", self.tally()),
         };
+        for note in &self.notes {
+            list(&mut page, &note.title, note.lines.iter().map(|line| text(line)), max_bytes / 8);
+        }
         let destroyed = changes.iter().filter(|it| it.action.destroys());
         list(&mut page, "Destroys", destroyed.map(|it| format!("{} {}", code(&it.address), it.fate())), max_bytes / 4);
         let failed = self.checks.iter().filter(|it| matches!(it.status, CheckStatus::Fail | CheckStatus::Error));
         let failed = failed.map(|it| format!("{} {}", code(&it.address), text(&it.problems.join(" "))));
         list(&mut page, "Failed checks", failed, max_bytes / 3);
 
-        let mut parts: Vec<_> = changes.iter().map(|it| (it.heading(&it.fate()), &it.lines[..])).collect();
+        let groups = self.groups().into_iter().filter(|_| changes.len() > MAX_LISTED);
+        list(&mut page, "In brief", groups.map(|group| group.title(&code)), max_bytes / 2);
+
+        let heading = |it: &Resource| {
+            it.heading(&it.fate()) + &self.why(it).map(|why| format!("# why: {why}\n")).unwrap_or_default()
+        };
+        let mut parts: Vec<_> = changes.iter().map(|it| (heading(it), &it.lines[..])).collect();
         parts.extend((!self.outputs.is_empty()).then(|| ("# Outputs\n".into(), &self.outputs[..])));
         folded(&mut page, "Diff", &parts, max_bytes);
         let outside = |it: &Resource| it.heading(if it.action == Action::Delete { "is gone" } else { "has changed" });
@@ -164,7 +173,7 @@ fn folded(page: &mut String, title: &str, parts: &[(String, &[Line])], max_bytes
     if cut > 0 {
         let _ = write!(
             page,
-            "\nThere is no room here for the details of {cut} of {}. The run has them all.\n",
+            "\nThere is no room here for the details of {cut} of {}. The whole plan has them all.\n",
             parts.len()
         );
     }

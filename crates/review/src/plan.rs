@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use craton_model::plan::Staging;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -23,6 +24,8 @@ struct Plan<'a> {
     #[serde(borrow, default)]
     output_changes: BTreeMap<String, Change<'a>>,
     checks: Option<Vec<Checked>>,
+    #[serde(default)]
+    craton: Staging,
 }
 
 #[derive(Deserialize)]
@@ -157,6 +160,36 @@ fn path(steps: &[Value], before: &Members, after: &Members) -> String {
     path
 }
 
+/// They lead into maps, and end at anything else.
+fn differing(before: &Members, after: &Members) -> Vec<String> {
+    let (names, none) = (before.keys().chain(after.keys()).collect::<BTreeSet<_>>(), Members::new());
+    fn members<'a>(side: Option<&'a Node>, none: &'a Members) -> Option<&'a Members> {
+        match side {
+            Some(Node::Map(members)) => Some(members),
+            other => other.is_none().then_some(none),
+        }
+    }
+    let paths = |name: &String| match members(before.get(name), &none).zip(members(after.get(name), &none)) {
+        Some((old, new)) if old != new => differing(old, new).iter().map(|inner| format!("{name}.{inner}")).collect(),
+        _ => vec![name.clone()],
+    };
+    names.into_iter().filter(|name| before.get(*name) != after.get(*name)).flat_map(paths).collect()
+}
+
+/// What an update changes, less what only follows from that: attributes that are computed anew, and `tags_all`.
+fn updated(before: &Members, after: &Members) -> Vec<String> {
+    let mut paths = differing(before, after);
+    let all = BTreeSet::from_iter(paths.clone());
+    let follows = |path: &String| {
+        after.get(path) == Some(&Node::Unknown)
+            || path.strip_prefix("tags_all.").is_some_and(|key| all.contains(&format!("tags.{key}")))
+    };
+    if !paths.iter().all(follows) {
+        paths.retain(|path| !follows(path));
+    }
+    paths
+}
+
 impl Instance<'_> {
     /// `None` if nothing happens to it.
     fn review(&self, mask: Mask, secrets: &Secrets) -> Result<Option<Resource>, String> {
@@ -184,6 +217,12 @@ impl Instance<'_> {
             deposed: self.deposed.as_ref().map(show),
             attributes: names.map(show).collect::<BTreeSet<_>>().into_iter().collect(),
             forced_by: causes.iter().map(|it| show(&path(it, &before, &after))).collect(),
+            paths: if action == Action::Update {
+                updated(&before, &after).iter().map(show).collect()
+            } else {
+                Vec::new()
+            },
+            explained: None,
             lines: lines(&before, &after, causes, mask),
         }))
     }
@@ -235,6 +274,8 @@ impl Review {
         }
         review.outputs = lines(&before, &after, &[], mask);
         review.checks = plan.checks.into_iter().flatten().flat_map(|it| it.review(mask)).collect();
+        review.notes = plan.craton.notes();
+        review.notes.iter_mut().flat_map(|note| &mut note.lines).for_each(|line| *line = printable(&mask(line)));
         Ok(review)
     }
 }

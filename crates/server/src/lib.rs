@@ -28,4 +28,5 @@ mod tls;
 mod visit;
 
 pub use check::{Finding, check, check_address};
+pub use pages::review_html;
 pub use start::{Config, Log, RequestLog, Running, Tls, start};

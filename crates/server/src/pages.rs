@@ -16,6 +16,7 @@ mod view;
 mod workspace;
 
 pub use frame::{document, refusal};
+pub use run::review_html;
 
 use crate::route::page::redirect;
 use crate::route::{Credential, Route};

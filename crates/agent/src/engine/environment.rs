@@ -32,8 +32,21 @@ const FROM_THE_SERVER: &[&str] = &[
 ];
 
 /// What `TF_CLI_ARGS` may give to both `plan` and `apply`. A name that ends in `=` takes a value.
-const RUN_FLAGS: &[&str] = &["parallelism=", "compact-warnings", "no-color", "lock-timeout="];
-const PLAN_FLAGS: &[&str] = &["var=", "var-file=", "refresh", "target=", "replace=", "exclude="];
+const RUN_FLAGS: &[&str] = &["parallelism=", "compact-warnings", "no-color", "lock-timeout=", "provider-parallelism="];
+const PLAN_FLAGS: &[&str] = &[
+    "var=",
+    "var-file=",
+    "refresh",
+    "target=",
+    "replace=",
+    "exclude=",
+    "converge",
+    "immutable=",
+    "rollout=",
+    "rollout-health=",
+    "rollout-approve",
+    "minimal-refresh",
+];
 
 /// Linux starts no program with a longer one.
 const MAX_VARIABLE_BYTES: usize = 128 << 10;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 
-use craton_api::jobs::{Engine, MAX_FILE_BYTES, Outcome, Setting, input};
+use craton_api::jobs::{Engine, Extensions, MAX_FILE_BYTES, Outcome, Setting, input};
 use craton_sandbox::{Exit, Files, Kind};
 use craton_telemetry::trace::step;
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ use serde::Deserialize;
 use super::cell::Cell;
 use super::folder::{self, ERRORED_STATE, Manifest};
 use super::stage::{self, Stage};
+use super::waves;
 use crate::attempt::{Attempt, Because, Halt};
 use crate::engine::cli_config::Installation;
 use crate::engine::environment::Environment;
@@ -28,6 +29,7 @@ struct Apply<'a> {
     attempt: &'a Attempt,
     log: &'a Log,
     setting: &'a Setting,
+    extensions: &'a Extensions,
     engine: Binary,
     environment: Environment,
     /// The plan's folder, packed.
@@ -40,12 +42,12 @@ struct Recovery {
     in_flight: Vec<String>,
 }
 
-pub fn run(attempt: &Attempt, log: &Log, setting: &Setting) -> Result<Outcome, Halt> {
+pub fn run(attempt: &Attempt, log: &Log, setting: &Setting, extensions: &Extensions) -> Result<Outcome, Halt> {
     stage::announce(attempt, log, &format!("{} v{}", engine::name(setting.engine), setting.engine_version));
     let engine = attempt.host.engines.exactly(setting.engine, &setting.engine_version)?;
     let environment = Environment::new(&setting.variables)?;
     let folder = step("fetch plan", || attempt.input(input::FOLDER))?;
-    let apply = Apply { attempt, log, setting, engine, environment, folder };
+    let apply = Apply { attempt, log, setting, extensions, engine, environment, folder };
 
     let (mut stage, has_variables) = apply.stage(Stage::new)?;
     let state = step("fetch state", || attempt.optional_input(input::STATE))?;
@@ -95,7 +97,8 @@ impl<'a> Apply<'a> {
         let arguments = ["apply", "-input=false"];
         let mut command =
             if has_variables { stage.command_with_variables(&arguments) } else { stage.command(&arguments) };
-        command.arg(stage.saved_plan());
+        command.args(self.extensions.apply_flags()).arg(stage.saved_plan());
+        waves::prepare(&stage.cell, &mut command);
         let (files, path) = (stage.cell.sandbox.files(), stage.state_path());
         thread::scope(|scope| {
             let (_running, over) = mpsc::channel();
@@ -103,6 +106,13 @@ impl<'a> Apply<'a> {
             thread::Builder::new()
                 .name("state".into())
                 .spawn_scoped(scope, watch)
+                .or_fail("a thread cannot be started")?;
+            let (_relaying, over) = mpsc::channel();
+            let (attempt, home) = (self.attempt, stage.cell.sandbox.home());
+            let relay = move || waves::relay(attempt, home, &over);
+            thread::Builder::new()
+                .name("waves".into())
+                .spawn_scoped(scope, relay)
                 .or_fail("a thread cannot be started")?;
             let mut steps = StepReader::start();
             let exit = stage.cell.run(&command, true, &mut |text| {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use craton_api::jobs::{Counts, MAX_FILE_BYTES, Outcome, Plan, Setting, input, output};
-use craton_review::Review;
+use craton_api::jobs::{Counts, Engine, MAX_FILE_BYTES, Outcome, Plan, Setting, input, output};
+use craton_model::plan::Staging;
+use craton_review::{Action, Mask, Review};
 use craton_sandbox::{Command, Exit};
 use craton_telemetry::trace::step;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::folder::{self, Manifest, SAVED_PLAN};
 use super::redacted;
@@ -39,8 +40,10 @@ pub fn run(attempt: &Attempt, log: &Log, setting: &Setting, plan: &Plan) -> Resu
         Exit::Code(code @ (0 | 2)) if stage.cell.sandbox.files().open(SAVED_PLAN).is_ok() => Ok(code == 2),
         exit => Err(stage.cell.halt("the plan", exit)),
     })?;
-    let counts = step("deliver plan", || leave_outputs(stage, plan, variables))?;
-    Ok(Outcome::Planned { has_changes, counts, engine_version: engine.version.to_string() })
+    let (counts, staging) = step("deliver plan", || leave_outputs(stage, plan, variables))?;
+    let deferred = staging.obstacles().iter().map(|address| log.mask.text(address)).collect();
+    let replace_later = staging.replace_later.iter().map(ToString::to_string).collect();
+    Ok(Outcome::Planned { has_changes, counts, engine_version: engine.version.to_string(), deferred, replace_later })
 }
 
 fn command(stage: &Stage, plan: &Plan) -> Command {
@@ -51,10 +54,24 @@ fn command(stage: &Stage, plan: &Plan) -> Command {
     command.args(switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag));
     command.args(plan.targets.iter().map(|address| format!("-target={address}")));
     command.args(plan.replace.iter().map(|address| format!("-replace={address}")));
+    command.args(plan.extensions.plan_flags());
     command
 }
 
-fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> Result<Counts, Halt> {
+/// A plan stands without its causes, as another engine's does.
+fn add_causes(stage: &Stage, review: &mut Review, mask: Mask) -> Result<(), Halt> {
+    fn ask<T: DeserializeOwned + Default>(stage: &Stage, arguments: &[&str]) -> Result<T, Halt> {
+        let mut command = stage.command_with_variables(arguments);
+        let (_, out, _) = stage.cell.capture(command.arg(stage.saved_plan()), MAX_GRAPH_BYTES)?;
+        Ok(serde_json::from_slice(&out.bytes).unwrap_or_default())
+    }
+    let has = |action| review.changes.iter().any(|change| change.action == action);
+    let renames = (has(Action::Delete) && has(Action::Create)).then(|| ask(stage, &["moves", "-json"])).transpose()?;
+    review.add_causes(ask(stage, &["why", "-json", "*"])?, renames.unwrap_or_default(), mask);
+    Ok(())
+}
+
+fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> Result<(Counts, Staging), Halt> {
     let (cell, attempt) = (&stage.cell, stage.cell.attempt);
     let describe = |arguments: &[&str]| match cell.engine.takes_variables_everywhere() {
         true => stage.command_with_variables(arguments),
@@ -64,7 +81,8 @@ fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> 
     let saved = (!plan.speculative).then(|| cell.sandbox.files().read(SAVED_PLAN, MAX_FILE_BYTES));
     let saved = saved.transpose().or_fail("the saved plan cannot be read")?;
     let json = cell.read("showing the plan", describe(&["show", "-json"]).arg(stage.saved_plan()), MAX_FILE_BYTES)?;
-    let summary: Summary = serde_json::from_slice(&json).map_err(|_| "the plan's JSON cannot be read".to_owned())?;
+    let mut summary: Summary =
+        serde_json::from_slice(&json).map_err(|_| "the plan's JSON cannot be read".to_owned())?;
     if plan.saved {
         let schemas = cell.read("reading the schemas", &describe(&["providers", "schema", "-json"]), MAX_FILE_BYTES)?;
         let document = redacted::document(&json, &schemas, &cell.log.mask);
@@ -79,6 +97,9 @@ fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> 
                 if exit.success() && !dot.is_cut {
                     review.add_graph(&json, &String::from_utf8_lossy(&dot.bytes), &mask);
                 }
+                if cell.engine.kind == Engine::Craton {
+                    add_causes(&stage, &mut review, &mask)?;
+                }
             }
             attempt.output(output::REVIEW, serde_json::to_vec(&review).or_fail("the review cannot be stored")?)?
         }
@@ -86,7 +107,7 @@ fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> 
     }
     attempt.output(output::PLAN_JSON, json)?;
 
-    let counts = summary.counts();
+    let (counts, staging) = (summary.counts(), std::mem::take(&mut summary.craton));
     if let Some(saved) = saved {
         let Summary { variables: held, configuration, .. } = summary;
         variables.assignments.retain(|name, _| held.contains_key(name));
@@ -96,7 +117,7 @@ fn leave_outputs(mut stage: Stage, plan: &Plan, mut variables: VariableFile) -> 
         let packed = folder::pack(stage.cell.sandbox.files(), &stage.manifest, &saved);
         attempt.output(output::FOLDER, packed.or_fail("the plan's folder cannot be stored")?)?;
     }
-    Ok(counts)
+    Ok((counts, staging))
 }
 
 /// The little that the agent needs of a plan's JSON.
@@ -108,6 +129,8 @@ struct Summary {
     variables: BTreeMap<String, IgnoredAny>,
     #[serde(default)]
     configuration: Configuration,
+    #[serde(default)]
+    craton: Staging,
 }
 
 #[derive(Deserialize)]

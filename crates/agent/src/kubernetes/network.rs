@@ -12,7 +12,7 @@ pub fn egress(terms: &Terms, task: Option<&Task>) -> Result<Vec<Json>, String> {
     // Clusters put their name servers anywhere, on a node's link-local address too.
     let mut rules = vec![json!({ "ports": [{ "protocol": "UDP", "port": 53 }, { "protocol": "TCP", "port": 53 }] })];
     let mut allowed = vec![PublicUrl::parse(&terms.url)?.address()?];
-    if let Some(Task::Plan { setting, .. } | Task::Apply { setting }) = task {
+    if let Some(Task::Plan { setting, .. } | Task::Apply { setting, .. }) = task {
         let block = |Ranges { whole, except }| json!({ "ipBlock": { "cidr": whole, "except": except } });
         rules.push(json!({ "to": public_ranges().map(block), "ports": [{ "protocol": "TCP" }] }));
         allowed.push(PublicUrl::parse(&setting.server_url)?.address()?);

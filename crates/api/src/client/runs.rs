@@ -4,6 +4,7 @@ use craton_http::Method;
 use serde_json::{Value, json};
 
 use super::{Client, Error, MAX_CONTENT_BYTES, Resource, Result, document, reference};
+use crate::jobs::Extensions;
 
 /// How much of a log is asked for at once.
 const LOG_CHUNK_BYTES: u64 = 1 << 20;
@@ -30,6 +31,8 @@ pub struct RunRequest {
     pub refresh_only: bool,
     pub targets: Vec<String>,
     pub replace: Vec<String>,
+    /// Only a Craton server heeds these.
+    pub extensions: Extensions,
     /// Each value is an expression.
     pub variables: Vec<(String, String)>,
 }
@@ -70,6 +73,8 @@ pub enum PhaseKind {
 /// A run's plan or its apply.
 pub struct Phase {
     pub status: String,
+    /// The wave of a rollout that waits for approval.
+    pub waiting_wave: Option<u64>,
     log: String,
 }
 
@@ -166,6 +171,13 @@ impl Client {
                 attributes[name] = json!(addresses);
             }
         }
+        if request.extensions != Extensions::default() {
+            json!(request.extensions)
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(name, it)| attributes[name] = it.clone());
+        }
         let related = [
             ("workspace", reference("workspaces", workspace)),
             ("configuration-version", reference("configuration-versions", configuration)),
@@ -211,9 +223,23 @@ impl Client {
         self.post(&["runs", run, "actions", name], &Value::Object(Default::default()))
     }
 
+    pub fn approve_wave(&self, run: &str, wave: u64) -> Result<()> {
+        self.post(&["runs", run, "actions", "approve-wave"], &json!({ "wave": wave }))
+    }
+
+    /// The document that a Craton server's pages show.
+    pub fn review(&self, run: &Run) -> Result<Vec<u8>> {
+        let path = ["plans", &run.phase_id(PhaseKind::Plan)?, "review"];
+        self.call(&self.request(Method::GET, &path), MAX_CONTENT_BYTES)
+    }
+
     pub fn phase(&self, run: &Run, kind: PhaseKind) -> Result<Phase> {
         let phase = self.get(&[if kind == PhaseKind::Plan { "plans" } else { "applies" }, &run.phase_id(kind)?])?;
-        Ok(Phase { status: phase.text("status"), log: phase.text("log-read-url") })
+        Ok(Phase {
+            waiting_wave: Some(phase.count("waiting-wave")).filter(|wave| *wave > 0),
+            status: phase.text("status"),
+            log: phase.text("log-read-url"),
+        })
     }
 
     /// Some of what the log has from `offset` on, with its markers. Nothing means nothing yet.

@@ -3,7 +3,7 @@
 use craton_syntax::{Expr, KeyForm, Span};
 use craton_value::Step;
 
-use super::{CompiledBody, Form, Group, Item};
+use super::{CompiledBody, Form, Group, Item, Setter};
 
 pub(super) fn in_body(body: &CompiledBody, steps: &[Step]) -> Span {
     let Some((name, rest)) = steps.split_first().and_then(|(first, rest)| Some((first.name()?, rest))) else {
@@ -16,8 +16,22 @@ pub(super) fn in_body(body: &CompiledBody, steps: &[Step]) -> Span {
     group.and_then(|group| block(group, rest)).map_or(body.span, |(item, rest)| in_body(&item.body, rest))
 }
 
+pub(super) fn setter<'b, 'p>(body: &'b CompiledBody, steps: &'p [Step]) -> Setter<'b, 'p> {
+    let Some((first, rest)) = steps.split_first() else { return Setter::Blocks(body.span) };
+    if let Some(argument) = body.arguments.iter().find(|argument| first.name() == Some(&argument.name)) {
+        return Setter::Argument(&argument.expr, rest);
+    }
+    let Some(group) = body.groups.iter().find(|group| first.name() == Some(&group.name)) else {
+        return Setter::Nothing;
+    };
+    match block(group, rest) {
+        Some((item, rest)) => setter(&item.body, rest),
+        None => group.items.first().map_or(Setter::Nothing, |item| Setter::Blocks(item.span)),
+    }
+}
+
 /// The block that `steps` lead into, and the steps after it. A set's element and a generated block have no place.
-fn block<'a>(group: &'a Group, steps: &'a [Step]) -> Option<(&'a Item, &'a [Step])> {
+fn block<'b, 'p>(group: &'b Group, steps: &'p [Step]) -> Option<(&'b Item, &'p [Step])> {
     let mut plain = group.items.iter().take_while(|item| matches!(item.form, Form::Plain(_)));
     match steps.split_first()? {
         (Step::Attr(_), _) => Some((plain.next()?, steps)),

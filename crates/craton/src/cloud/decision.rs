@@ -160,7 +160,7 @@ impl Follower<'_> {
             shell.console.say("Someone has approved the run on the server before it could be discarded.");
             return Ok(false);
         }
-        Err(self.failure("Not approved", &format!("{reason}, so the run was discarded and nothing was changed.")))
+        Err(self.failure("Not approved", &format!("{reason}, so the run was discarded and changed nothing.")))
     }
 }
 

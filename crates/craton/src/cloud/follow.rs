@@ -30,6 +30,8 @@ pub struct Follower<'a> {
     pub stage_points: BTreeMap<String, String>,
     /// The first policy or task that failed for good, as a sentence.
     pub blocker: Option<&'static str>,
+    /// Whether a rollout's waves may be put to the user.
+    pub may_ask: bool,
     lock_timeout: Duration,
     last_progress: Instant,
     is_stopping: bool,
@@ -38,7 +40,17 @@ pub struct Follower<'a> {
 impl<'a> Follower<'a> {
     pub fn new(remote: &'a Remote, run: Run, lock_timeout: Duration) -> Follower<'a> {
         let (reported, stage_points, last_progress) = (BTreeSet::new(), BTreeMap::new(), Instant::now());
-        Follower { remote, run, reported, stage_points, blocker: None, lock_timeout, last_progress, is_stopping: false }
+        Follower {
+            remote,
+            run,
+            reported,
+            stage_points,
+            blocker: None,
+            may_ask: false,
+            lock_timeout,
+            last_progress,
+            is_stopping: false,
+        }
     }
 
     /// Shows the plan and what the server finds out about it, until the run waits for a person or is past that.
@@ -63,7 +75,8 @@ impl<'a> Follower<'a> {
     }
 
     /// For a run that has been approved, or has ended.
-    pub fn watch_apply(&mut self) -> Outcome {
+    pub fn watch_apply(&mut self, may_ask: bool) -> Outcome {
+        self.may_ask = may_ask;
         if self.run.status != "planned_and_finished" && self.wait_for_turn(PhaseKind::Apply)? {
             self.remote.shell.console.say("");
             self.show_log(PhaseKind::Apply)?;
@@ -71,6 +84,15 @@ impl<'a> Follower<'a> {
         }
         self.wait_while(|standing| matches!(standing, Standing::Working | Standing::Approved))?;
         self.outcome()
+    }
+
+    /// For a run that has been applied: the one that plans what it deferred.
+    pub fn next_round(&self) -> Outcome<Option<Run>> {
+        match (self.run.resource.related_id("next-round"), self.run.resource.text("problem")) {
+            (Some(id), _) => self.ask(|client| client.run(&id)).map(Some),
+            (None, problem) if problem.is_empty() => Ok(None),
+            (None, problem) => Err(self.failure("Cannot converge", &problem)),
+        }
     }
 
     /// Until the run has stopped working by itself. After an interrupt, until it has ended.
@@ -171,7 +193,7 @@ impl<'a> Follower<'a> {
         let (title, reason) = match (&*self.run.status, self.blocker) {
             ("applied", _) | ("planned_and_finished", None) => return Ok(()),
             _ if self.remote.shell.interrupt.is_set() => ("Interrupted", "The run has been stopped."),
-            ("discarded", _) => ("The run was discarded", "Nothing was changed."),
+            ("discarded", _) => ("The run was discarded", "It has changed nothing."),
             ("canceled" | "force_canceled", _) => ("The run was cancelled", "Someone has stopped it on the server."),
             (_, Some(reason)) => ("The run is blocked", reason),
             ("policy_soft_failed", _) => ("The run is blocked", "A policy has failed."),

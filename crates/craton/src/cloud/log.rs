@@ -59,7 +59,7 @@ impl Follower<'_> {
     /// Returns once the phase has ended, and all of its log is printed.
     pub fn show_log(&mut self, kind: PhaseKind) -> Outcome {
         let (remote, mut lines) = (self.remote, Lines::default());
-        let console = &remote.shell.console;
+        let (console, mut asked) = (&remote.shell.console, None);
         loop {
             // Before the log, so that nothing can be added to it in between. This also renews the log's address.
             let phase: Phase = self.ask(|client| client.phase(&self.run, kind))?;
@@ -76,6 +76,10 @@ impl Follower<'_> {
             }
             if phase.has_ended() {
                 break;
+            }
+            if let Some(wave) = phase.waiting_wave.filter(|_| phase.waiting_wave != asked) {
+                asked = Some(wave);
+                self.decide_wave(wave, self.may_ask)?;
             }
             if lines.offset > before {
                 self.note_progress();

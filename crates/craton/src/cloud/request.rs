@@ -1,8 +1,10 @@
 //! Starts a run. All that can be refused on this machine is refused before anything is uploaded.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use craton_api::client::{Purpose, RunRequest};
+use craton_api::client::{Purpose, Run, RunRequest};
+use craton_api::jobs::Extensions;
 use craton_engine::PlanOptions;
 use craton_model::plan::PlanMode;
 
@@ -10,7 +12,7 @@ use super::expression::expression;
 use super::follow::{Follower, pause_after};
 use super::{Remote, archive, check_flags, failed};
 use crate::failure::{Failure, Outcome};
-use crate::flags::RunFlags;
+use crate::flags::{Folding, RunFlags};
 use crate::operation::Opened;
 
 /// How long a server may take to unpack an upload.
@@ -33,13 +35,17 @@ impl Remote {
     pub(super) fn request(
         &self,
         opened: &Opened,
-        flags: &RunFlags,
+        (flags, folding): (&RunFlags, Folding),
         options: &PlanOptions,
         purpose: Purpose,
         auto_apply: bool,
     ) -> Outcome<RunRequest> {
-        // A plan that is not applied at once takes no lock anyway.
-        if purpose == Purpose::Apply { self.check_apply(flags) } else { check_flags(flags.local_only()) }?;
+        let extensions = Extensions { summary: folding.summary, ..flags.extensions(options) };
+        // Any other server would pass over what it does not know, and plan something else.
+        if !self.is_craton() {
+            let given = extensions.plan_flags();
+            check_flags(BTreeSet::from_iter(given.iter().filter_map(|flag| flag.split('=').next())))?;
+        }
         if !self.workspace.resource.may("can-queue-run") {
             let detail = format!("The token may not plan in the workspace {:?}.", self.workspace.name);
             return Err(Failure::new("Not allowed", detail));
@@ -58,20 +64,29 @@ impl Remote {
             refresh: !options.skip_refresh,
             refresh_only: options.mode == PlanMode::RefreshOnly,
             targets: options.targets.iter().map(ToString::to_string).collect(),
-            replace: options.replace.iter().map(ToString::to_string).collect(),
+            replace: options.replace_texts(),
+            extensions,
             variables: variables.collect::<Outcome<_>>()?,
         })
     }
 
+    /// Only Craton's workspaces have an engine to choose.
+    pub(super) fn is_craton(&self) -> bool {
+        !self.workspace.resource.text("engine").is_empty()
+    }
+
     pub(super) fn start(&self, opened: &Opened, flags: &RunFlags, request: RunRequest) -> Outcome<Follower<'_>> {
+        let run = self.create(opened, &request)?;
+        self.announce(if request.purpose == Purpose::Apply { "Running the apply" } else { "Running the plan" }, &run);
+        Ok(Follower::new(self, run, flags.locking.lock_timeout))
+    }
+
+    pub(super) fn create(&self, opened: &Opened, request: &RunRequest) -> Outcome<Run> {
         let configuration = self.upload(opened, request.purpose)?;
         // Until now an interrupt has left nothing on the server that goes on by itself.
         self.shell.catch_signals()?;
         self.shell.check_interrupt()?;
-        let run = self.client.create_run(&self.workspace.id, &configuration, &request);
-        let run = run.map_err(failed("Cannot start the run"))?;
-        self.announce(if request.purpose == Purpose::Apply { "Running the apply" } else { "Running the plan" }, &run);
-        Ok(Follower::new(self, run, flags.locking.lock_timeout))
+        self.client.create_run(&self.workspace.id, &configuration, request).map_err(failed("Cannot start the run"))
     }
 
     /// Gives the ID of a configuration version that is ready to be run.
@@ -82,9 +97,7 @@ impl Remote {
         let root = archive::root(&here, &self.workspace.working_directory).map_err(unpackable)?;
         if root != here {
             let directory = &self.workspace.working_directory;
-            self.shell
-                .console
-                .say(format_args!("The workspace runs in {directory:?}, so all of {root:?} is uploaded."));
+            self.shell.console.alert(&format!("The workspace runs in {directory:?}, so all of {root:?} is uploaded."));
         }
         let bytes = archive::pack(&root, &here.join(&opened.project.folder.places.data_dir)).map_err(unpackable)?;
         let id = self.client.upload_configuration(&self.workspace.id, purpose, bytes).map_err(failed(TITLE))?;

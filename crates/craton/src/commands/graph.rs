@@ -4,20 +4,16 @@ mod digraph;
 mod operation;
 mod summary;
 
-use std::mem::ManuallyDrop;
-
 use clap::Args;
 use craton_backend::StatePaths;
 use craton_engine::Engine;
 
-use crate::failure::{Failure, Outcome};
-use crate::flags::{self, DEFAULT_PARALLELISM, VariableFlags};
-use crate::folder::{WorkingFolder, requirements};
+use crate::failure::Outcome;
+use crate::flags::{self, VariableFlags};
 use crate::plan_file::PlanFile;
 use crate::project::Project;
 use crate::shell::Shell;
 use crate::survey::Survey;
-use crate::until_exit;
 
 #[derive(Args)]
 pub struct Graph {
@@ -60,7 +56,7 @@ impl Graph {
         let saved =
             flags::path(&self.plan).map(|path| PlanFile::read(shell, &path, &self.variables, false)).transpose()?;
         let (engine, state, dialect) = match &saved {
-            Some(file) => (saved_engine(shell, file)?, &file.plan.prior_state, file.plan.dialect),
+            Some(file) => (file.open(shell)?.engine()?, &file.plan.prior_state, file.plan.dialect),
             None => {
                 let project = Project::open(shell, &self.variables, StatePaths::default())?;
                 let survey = Survey::take(&project)?;
@@ -81,10 +77,7 @@ impl Graph {
     }
 }
 
-fn saved_engine(shell: &'static Shell, file: &PlanFile) -> Result<&'static Engine<'static>, Failure> {
-    let folder = WorkingFolder::in_dialect(shell, StatePaths::default(), file.plan.dialect)?;
-    let config = file.config(shell)?;
-    let providers = until_exit(folder.providers(&requirements(config, &file.plan.prior_state))?);
-    let engine = crate::operation::engine(&folder, config, providers, DEFAULT_PARALLELISM)?;
-    Ok(until_exit(ManuallyDrop::into_inner(engine)))
+/// What `graph -type=plan` prints for a saved plan.
+pub fn plan_drawing(engine: &Engine<'_>, plan: &craton_model::plan::Plan) -> String {
+    operation::Drawing::new(&engine.declarations(), plan.dialect).planning(&plan.prior_state)
 }

@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::cloud;
 use crate::failure::{Exit, Outcome};
-use crate::flags::{self, ReviewFlags, RunFlags};
+use crate::flags::{self, Folding, ReviewFlags, RunFlags};
 use crate::folder::offer_to_push;
 use crate::operation;
 use crate::plan_file::PlanFile;
@@ -28,6 +28,8 @@ pub struct Plan {
     pub flags: RunFlags,
     #[command(flatten)]
     review: ReviewFlags,
+    #[command(flatten)]
+    folding: Folding,
 }
 
 impl Plan {
@@ -43,7 +45,7 @@ impl Plan {
         let opened = operation::open(shell, &self.flags, options.mode)?;
         if let Some(remote) = opened.remote()? {
             cloud::check_flags(self.review.local_only().chain(generated.map(|_| "-generate-config-out")))?;
-            return remote.plan(&opened, &self.flags, &options, out.as_deref()).map(|it| self.exit(it));
+            return remote.plan(&opened, (&self.flags, self.folding), &options, out.as_deref()).map(|it| self.exit(it));
         }
         let mut planned =
             operation::plan_generating(opened, &self.flags, options, "OperationTypePlan", generated.as_deref())?;
@@ -68,7 +70,7 @@ impl Plan {
         }
         // The reader may be a pager, and must not hold up everyone else.
         planned.operation.store.release()?;
-        let shown = planned.show();
+        let shown = planned.show(self.folding);
         saved.and(shown)?;
         review?.show(shell, if out.is_some() { "The plan was not saved." } else { "" })?;
 

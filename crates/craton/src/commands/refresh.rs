@@ -6,7 +6,7 @@ use craton_model::store::StateStore;
 use craton_render::applied_outputs_text;
 
 use crate::failure::{Failure, Outcome};
-use crate::flags::RunFlags;
+use crate::flags::{Folding, RunFlags};
 use crate::operation::{self, Planned};
 use crate::shell::Shell;
 
@@ -23,16 +23,20 @@ impl Refresh {
         let mut options = self.flags.planning.options(false, console)?;
         if options.mode == PlanMode::Destroy
             || options.skip_refresh
-            || !options.replace.is_empty()
+            || !options.replace_texts().is_empty()
             || !options.invoke.is_empty()
         {
             let detail = "\"craton refresh\" takes none of -destroy, -refresh=false, -replace and -invoke.";
             return Err(Failure::new("Invalid command line", detail));
         }
+        if options.converge || options.minimal_refresh || self.flags.planning.rollout.shapes_the_plan() {
+            let detail = "\"craton refresh\" takes none of -converge, -minimal-refresh, -immutable and -rollout.";
+            return Err(Failure::new("Invalid command line", detail));
+        }
         let opened = operation::open(shell, &self.flags, PlanMode::Normal)?;
         if let Some(remote) = opened.remote()? {
             options.mode = PlanMode::RefreshOnly;
-            return remote.apply(&opened, &self.flags, &options, true);
+            return remote.apply(&opened, (&self.flags, Folding::default()), &options, true);
         }
         // As in the other engines, so conditions are errors, and outputs follow what is known of the planned values.
         options.mode = PlanMode::Normal;

@@ -10,16 +10,21 @@ use craton_model::Dialect;
 use craton_model::plan::PlanFileError;
 use craton_model::state::{State, StateFile};
 use craton_render::{plan_text, state_json, state_text};
+use craton_review::Review;
 
 use crate::cloud::{self, Bookmark, Remote};
 use crate::failure::{Failure, Outcome};
-use crate::flags::VariableFlags;
-use crate::folder::{WorkingFolder, adopt_hosts, requirements};
-use crate::plan_file::{self, PlanFile};
+use crate::flags::{Folding, VariableFlags};
+use crate::folder::{adopt_hosts, requirements};
+use crate::operation::document;
+use crate::plan_file::{self, PlanFile, Viewing};
 use crate::project::Project;
 use crate::review::write_plan_json;
 use crate::shell::Shell;
 use crate::until_exit;
+
+/// GitHub takes 65,536 characters, and a script may add a few lines.
+const MAX_COMMENT_BYTES: usize = 60_000;
 
 #[derive(Args)]
 pub struct Show {
@@ -29,6 +34,14 @@ pub struct Show {
     /// Print JSON, which includes sensitive values.
     #[arg(long)]
     json: bool,
+    /// Print a plan in Markdown that fits a comment on a pull request.
+    #[arg(long, conflicts_with_all = ["json", "show_sensitive", "summary", "html"])]
+    markdown: bool,
+    /// Print a plan as one HTML file, with its diff and its graph.
+    #[arg(long, conflicts_with_all = ["json", "show_sensitive", "summary"])]
+    html: bool,
+    #[command(flatten)]
+    folding: Folding,
     /// Show this saved plan, and fail if it is anything else.
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     plan: Option<PathBuf>,
@@ -60,7 +73,28 @@ impl Show {
         if let Some(bookmark) = self.plan.iter().chain(&self.file).find_map(|path| Bookmark::read(path).transpose()) {
             let bookmark = bookmark?;
             cloud::check_flags(self.show_sensitive.then_some("-show-sensitive"))?;
-            return Remote::for_bookmark(shell, &bookmark, &self.variables)?.1.show_saved(&bookmark, self.json);
+            let (_, remote) = Remote::for_bookmark(shell, &bookmark, &self.variables)?;
+            return match self.wants_review() {
+                true => remote.saved_review(&bookmark).map(|review| self.show_review(shell, &review)),
+                false => remote.show_saved(&bookmark, self.json),
+            };
+        }
+        if self.wants_review() {
+            let detail = "-markdown, -html and -summary show a saved plan. Make one with \"craton plan -out=FILE\".";
+            let path = self.plan.as_ref().or(self.file.as_ref()).ok_or_else(|| Failure::new("No plan", detail))?;
+            let file = PlanFile::read(shell, path, &self.variables, false)?;
+            if file.plan.errored {
+                return Err(Failure::new(
+                    "Saved plan is incomplete",
+                    "Planning ended in an error. Plain \"show\" tells how far it got.",
+                ));
+            }
+            let viewing = file.open(shell)?;
+            let engine = viewing.engine()?;
+            let drawing = self.html.then(|| super::graph::plan_drawing(engine, file.plan));
+            let review = document(engine, (file.plan, viewing.config, viewing.providers), drawing.as_deref())?;
+            self.show_review(shell, &review);
+            return Ok(());
         }
         if let Some(path) = &self.plan {
             return self.show_plan(shell, &PlanFile::read(shell, path, &self.variables, false)?);
@@ -88,6 +122,18 @@ impl Show {
             }
             Err(error) => Err(plan_file::unusable(path, error)),
         }
+    }
+
+    fn wants_review(&self) -> bool {
+        self.markdown || self.html || self.folding.summary
+    }
+
+    fn show_review(&self, shell: &Shell, review: &Review) {
+        shell.console.print(&match (self.markdown, self.html) {
+            (true, _) => review.markdown(MAX_COMMENT_BYTES),
+            (_, true) => craton_server::review_html(review),
+            _ => review.summary(),
+        });
     }
 
     fn show_config(&self, shell: &'static Shell) -> Outcome {
@@ -127,9 +173,7 @@ impl Show {
 
     fn show_plan(&self, shell: &'static Shell, file: &PlanFile) -> Outcome {
         let (plan, console) = (file.plan, &shell.console);
-        let folder = WorkingFolder::in_dialect(shell, StatePaths::default(), plan.dialect)?;
-        let config = file.config(shell)?;
-        let providers = until_exit(folder.providers(&requirements(config, &plan.prior_state))?);
+        let Viewing { config, providers, .. } = file.open(shell)?;
         match self.json {
             true => write_plan_json(&mut console.out(), plan, config, providers),
             false => Ok(plan_text(&mut console.out(), plan, &providers.factory, console.style())?),

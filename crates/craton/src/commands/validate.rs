@@ -71,7 +71,10 @@ impl Validate {
         let providers = until_exit(project.folder.providers(&required)?);
         let of_tests = until_exit(shell.console.checked(|found| Some(suite.modules_to_validate(found)))?);
         for config in std::iter::once(config).chain(of_tests) {
-            let engine = operation::engine(&project.folder, config, providers, DEFAULT_PARALLELISM)?;
+            let engine = operation::engine(
+                &project.folder,
+                operation::context(&project.folder, config, providers, DEFAULT_PARALLELISM),
+            )?;
             shell.console.report(engine.validate())?;
         }
         shell.check_interrupt()

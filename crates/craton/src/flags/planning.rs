@@ -5,11 +5,13 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
+use craton_api::jobs::Extensions;
 use craton_engine::PlanOptions;
-use craton_model::addr::{AbsInstance, Mode, Target};
+use craton_model::addr::{AbsInstance, Mode, Pattern, Selector, Target};
 use craton_model::plan::PlanMode;
 use craton_syntax::{Diagnostic, Diagnostics, MAX_FILE_BYTES, Span};
 
+use super::rollout::RolloutFlags;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 
@@ -24,18 +26,26 @@ pub struct Planning {
     /// Trust the state, and do not read the objects again.
     #[arg(long, action = ArgAction::Set, default_value_t = true)]
     refresh: bool,
-    /// Replace this instance even if it is up to date. May be repeated.
-    #[arg(long, value_name = "ADDRESS", value_parser = managed_instance)]
-    replace: Vec<AbsInstance>,
-    /// Plan only this module, resource or instance, and what it depends on. May be repeated.
+    /// Read again only the objects that have a change, and what those depend on.
+    #[arg(long)]
+    minimal_refresh: bool,
+    /// Defer what cannot be planned yet, such as an unknown for_each. An apply then goes on in rounds.
+    #[arg(long)]
+    converge: bool,
+    /// Replace this instance even if it is up to date. Outside quotes, * is a wildcard. May be repeated.
+    #[arg(long, value_name = "ADDRESS", value_parser = replaced)]
+    replace: Vec<Replaced>,
+    /// Plan only this module, resource or instance, and what it depends on. Outside quotes, * is a wildcard, as in
+    /// a.* or a.b[prod-*]. May be repeated.
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["exclude", "exclude_file"])]
-    target: Vec<Target>,
+    target: Vec<Selector>,
     /// Like -target, for the address on each line of a file.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["exclude", "exclude_file"])]
     target_file: Vec<PathBuf>,
-    /// Plan all but this module, resource or instance, and what depends on it. May be repeated.
+    /// Plan all but this module, resource or instance, and what depends on it. It takes wildcards too. May be
+    /// repeated.
     #[arg(long, value_name = "ADDRESS")]
-    exclude: Vec<Target>,
+    exclude: Vec<Selector>,
     /// Like -exclude, for the address on each line of a file.
     #[arg(long, value_name = "FILE")]
     exclude_file: Vec<PathBuf>,
@@ -43,13 +53,24 @@ pub struct Planning {
     #[arg(long, value_name = "ADDRESS", value_parser = action)]
     #[arg(conflicts_with_all = ["replace", "target", "target_file", "exclude", "exclude_file"])]
     invoke: Vec<Target>,
+    #[command(flatten)]
+    pub rollout: RolloutFlags,
 }
 
-fn managed_instance(text: &str) -> Result<AbsInstance, String> {
-    let instance = text.parse::<AbsInstance>().map_err(|error| error.to_string())?;
-    (instance.resource.mode == Mode::Managed)
-        .then_some(instance)
-        .ok_or_else(|| format!("{text} is not a managed resource"))
+#[derive(Clone)]
+enum Replaced {
+    Instance(AbsInstance),
+    Matching(Pattern),
+}
+
+fn replaced(text: &str) -> Result<Replaced, String> {
+    if Pattern::is_in(text) {
+        return text.parse().map(Replaced::Matching).map_err(|error| error.to_string());
+    }
+    match text.parse::<AbsInstance>().map_err(|error| error.to_string())? {
+        instance if instance.resource.mode == Mode::Managed => Ok(Replaced::Instance(instance)),
+        _ => Err(format!("{text} is not a managed resource")),
+    }
 }
 
 fn action(text: &str) -> Result<Target, String> {
@@ -62,13 +83,29 @@ impl Planning {
     pub fn is_default(&self) -> bool {
         let lists = [self.replace.len(), self.target.len(), self.exclude.len(), self.invoke.len()];
         let files = self.target_file.len() + self.exclude_file.len();
-        !self.refresh_only && self.refresh && lists == [0; 4] && files == 0
+        !self.refresh_only
+            && self.refresh
+            && lists == [0; 4]
+            && files == 0
+            && !self.minimal_refresh
+            && !self.converge
+            && !self.rollout.shapes_the_plan()
     }
 
     /// As [`super::RunFlags::local_only`].
     pub fn local_only(&self) -> impl Iterator<Item = &'static str> {
-        let lists = [self.exclude.len(), self.exclude_file.len(), self.invoke.len()].map(|count| count > 0);
-        super::given([("-exclude", lists[0]), ("-exclude-file", lists[1]), ("-invoke", lists[2])])
+        super::given([("-invoke", !self.invoke.is_empty())])
+    }
+
+    /// What only a Craton server can be told.
+    pub fn extensions(&self, options: &PlanOptions) -> Extensions {
+        let exclude_addrs = options.excludes.iter().map(ToString::to_string).collect();
+        Extensions {
+            exclude_addrs,
+            converge: self.converge,
+            minimal_refresh: self.minimal_refresh,
+            ..self.rollout.extensions()
+        }
     }
 
     /// `destroy` is for the command of that name.
@@ -85,20 +122,34 @@ impl Planning {
             (false, true) => PlanMode::RefreshOnly,
             (false, false) => PlanMode::Normal,
         };
-        Ok(PlanOptions {
+        if self.minimal_refresh && (!self.refresh || mode == PlanMode::RefreshOnly) {
+            return conflict("-minimal-refresh cannot be used with -refresh=false, -refresh-only or -invoke.");
+        }
+        if self.converge && mode == PlanMode::RefreshOnly {
+            return conflict("-converge cannot be used with -refresh-only or -invoke, which make nothing known.");
+        }
+        let mut options = PlanOptions {
             mode,
             targets: with_files(&self.target, &self.target_file, console)?,
             excludes: with_files(&self.exclude, &self.exclude_file, console)?,
-            replace: self.replace.clone(),
             invoke: self.invoke.clone(),
             skip_refresh: !self.refresh,
+            minimal_refresh: self.minimal_refresh,
+            converge: self.converge,
             ..PlanOptions::default()
-        })
+        };
+        for replaced in self.replace.clone() {
+            match replaced {
+                Replaced::Instance(instance) => options.replace.push(instance),
+                Replaced::Matching(pattern) => options.replace_matching.push(pattern),
+            }
+        }
+        self.rollout.enter(&mut options).map(|()| options)
     }
 }
 
 /// Adds the address on each line of the files that is neither empty nor a comment.
-fn with_files(given: &[Target], paths: &[PathBuf], console: &Console) -> Outcome<Vec<Target>> {
+fn with_files(given: &[Selector], paths: &[PathBuf], console: &Console) -> Outcome<Vec<Selector>> {
     let (mut targets, mut errors) = (given.to_vec(), Diagnostics::new());
     for path in paths {
         let unreadable =

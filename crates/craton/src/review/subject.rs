@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 
-use craton_backend::StatePaths;
 use craton_config::Config;
 use craton_encryption::is_encrypted;
 use craton_model::addr::AbsInstance;
@@ -14,12 +13,11 @@ use craton_render::plan_json;
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::VariableFlags;
-use crate::folder::{Providers, WorkingFolder, requirements};
+use crate::folder::Providers;
 use crate::operation::Planned;
-use crate::plan_file::{self, PlanFile};
+use crate::plan_file::{self, PlanFile, Viewing};
 use crate::project::Project;
 use crate::shell::Shell;
-use crate::until_exit;
 
 pub struct Subject {
     pub json: String,
@@ -64,7 +62,7 @@ impl Subject {
     pub fn planned(planned: &Planned, speculative: bool, auto_apply: bool) -> Outcome<Subject> {
         let Planned { operation, plan, options, origin, .. } = planned;
         let mut subject = Subject::new(plan, operation.config, operation.providers, &origin.workspace)?;
-        let replacements = options.replace.iter().map(ToString::to_string).collect();
+        let replacements = options.replace_texts();
         subject.run = Run { speculative, auto_apply, replacements, skips_refresh: options.skip_refresh, ..subject.run };
         Ok(subject)
     }
@@ -83,14 +81,16 @@ impl Subject {
         match PlanFile::decode(&bytes) {
             Ok(file) => Subject::saved(shell, &file),
             Err(PlanFileError::NotAPlan) => Subject::shown(path, &bytes),
+            Err(PlanFileError::Foreign) => Err(plan_file::unusable(
+                path,
+                "OpenTofu or Terraform saved it. Give what its \"show -json\" prints instead",
+            )),
             Err(error) => Err(plan_file::unusable(path, error)),
         }
     }
 
     fn saved(shell: &'static Shell, file: &PlanFile) -> Outcome<Subject> {
-        let folder = WorkingFolder::in_dialect(shell, StatePaths::default(), file.plan.dialect)?;
-        let config = file.config(shell)?;
-        let providers = until_exit(folder.providers(&requirements(config, &file.plan.prior_state))?);
+        let Viewing { config, providers, .. } = file.open(shell)?;
         Subject::new(file.plan, config, providers, &file.origin.workspace)
     }
 

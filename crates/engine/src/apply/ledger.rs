@@ -1,11 +1,16 @@
 //! The instances that an apply changes. Each edit is in the journal before anything can build on it.
+//!
+//! While a wave of a rollout is on trial, each of its old objects is *stored* as current and its new one as deposed.
+//! So however the apply ends before the wave has passed, even by a kill, no engine takes a good object for waste.
 
-use craton_model::addr::{AbsInstance, AbsResource, ProviderConfig, ProviderInstance};
+use craton_model::addr::{AbsInstance, AbsResource, DeposedKey, ProviderConfig, ProviderInstance};
 use craton_model::plan::{Action, Plan};
 use craton_model::state::{InstanceState, State};
 use craton_model::store::{Intent, Journal, StoreError, Update};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::steps::deposed_key;
 
 pub struct Ledger<'a> {
     journal: &'a dyn Journal,
@@ -17,6 +22,20 @@ struct Entry {
     instance: InstanceState,
     /// Set by the first edit.
     provider: Option<ProviderConfig>,
+    /// Where the old object is set aside, for as long as its replacement is on trial.
+    trial: Option<DeposedKey>,
+}
+
+impl Entry {
+    fn stored(&self) -> InstanceState {
+        let mut instance = self.instance.clone();
+        if let Some((old, new)) =
+            self.trial.as_ref().and_then(|key| instance.deposed.get_mut(key)).zip(instance.current.as_mut())
+        {
+            std::mem::swap(old, new);
+        }
+        instance
+    }
 }
 
 impl<'a> Ledger<'a> {
@@ -24,7 +43,9 @@ impl<'a> Ledger<'a> {
         let changing = plan.changes.iter().filter(|change| change.action != Action::NoOp).map(|change| &change.addr);
         let entry = |addr| {
             let instance = plan.prior_state.instance(addr).cloned().unwrap_or_default();
-            (addr, Mutex::new(Entry { instance, provider: None }))
+            let creates_first = || plan.change(addr).is_some_and(|change| change.action == Action::CreateThenDelete);
+            let trial = (!plan.staging.waves.is_empty() && creates_first()).then(|| deposed_key(plan, addr));
+            (addr, Mutex::new(Entry { instance, provider: None, trial }))
         };
         Ledger { journal, entries: changing.map(entry).collect() }
     }
@@ -54,7 +75,17 @@ impl<'a> Ledger<'a> {
         entry.instance.provider_key = provider.key.clone();
         entry.provider = Some(provider.config.clone());
         let (addr, provider) = (addr.clone(), provider.config.clone());
-        self.journal.record(&Update { addr, provider, instance: entry.instance.clone(), settles })
+        self.journal.record(&Update { addr, provider, instance: entry.stored(), settles })
+    }
+
+    /// Makes the new objects current. That is on disk before the intent to destroy an old one is.
+    pub fn end_trial(&self) -> Result<(), StoreError> {
+        let ended = self.entries.iter().filter_map(|(&addr, entry)| {
+            let mut entry = entry.lock();
+            let provider = entry.trial.take().and(entry.provider.clone())?;
+            Some(Update { addr: addr.clone(), provider, instance: entry.stored(), settles: None })
+        });
+        ended.collect::<Vec<_>>().iter().try_for_each(|update| self.journal.record(update))
     }
 
     /// The resources that have been edited.
@@ -71,7 +102,7 @@ impl<'a> Ledger<'a> {
         for (addr, entry) in &self.entries {
             let entry = entry.lock();
             if let Some(provider) = &entry.provider {
-                state.set_instance(addr, provider, entry.instance.clone());
+                state.set_instance(addr, provider, entry.stored());
             }
         }
         state

@@ -4,7 +4,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use craton_model::addr::{AbsInstance, DeposedKey, InstanceKey, Mode};
+use craton_model::addr::{AbsInstance, DeposedKey, InstanceKey, Mode, ProviderSource};
 use craton_model::plan::{Action, Plan, PlanMode, ResourceChange};
 use craton_model::state::Dependencies;
 use craton_syntax::{Diagnostic, Diagnostics};
@@ -13,10 +13,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::order::{Mover, Order, Role};
 use crate::dag::Dag;
 use crate::graph::{Graph, NodeId, Upstream};
+use crate::plan::deferred_nodes;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     Join,
+    /// In a wave of a rollout, this stands between all else and the destroys that go last.
+    Gate,
     /// Creates, updates or reads, or only tests the conditions of an instance that does not change.
     Write {
         change: usize,
@@ -36,9 +39,19 @@ pub enum Step {
 impl Step {
     pub fn subject<'p>(&self, plan: &'p Plan) -> Option<&'p AbsInstance> {
         match *self {
-            Step::Join => None,
+            Step::Join | Step::Gate => None,
             Step::Write { change, .. } | Step::Destroy { change, .. } => Some(&plan.changes[change].addr),
             Step::Invoke { invocation, .. } => Some(&plan.invocations[invocation].addr),
+        }
+    }
+
+    pub fn provider<'p>(&self, plan: &'p Plan) -> Option<&'p ProviderSource> {
+        match *self {
+            Step::Join | Step::Gate => None,
+            Step::Write { change, .. } | Step::Destroy { change, .. } => {
+                Some(&plan.changes[change].provider.config.source)
+            }
+            Step::Invoke { invocation, .. } => Some(&plan.invocations[invocation].provider.config.source),
         }
     }
 }
@@ -63,6 +76,8 @@ pub fn deposed_key(plan: &Plan, addr: &AbsInstance) -> DeposedKey {
 struct Builder<'a> {
     graph: &'a Graph<'a>,
     plan: &'a Plan,
+    /// By node.
+    deferred: Vec<bool>,
     list: Vec<Step>,
     order: Order,
     footing: Vec<NodeId>,
@@ -76,11 +91,13 @@ impl Steps {
     pub fn new(graph: &Graph<'_>, plan: &Plan) -> Result<Steps, Diagnostics> {
         let order = Order { len: graph.len(), ..Order::default() };
         let (list, footing, writes, movers) = Default::default();
-        let mut builder = Builder { graph, plan, list, order, footing, writes, movers };
+        let mut builder =
+            Builder { graph, plan, deferred: deferred_nodes(graph, plan), list, order, footing, writes, movers };
         (0..plan.changes.len()).try_for_each(|change| builder.change(change))?;
         builder.references();
         let creating_first = builder.creating_first();
         builder.invocations();
+        builder.gate();
         builder.destroy_order();
         let Builder { mut list, order, footing, .. } = builder;
         list.resize(order.len - graph.len(), Step::Join);
@@ -107,7 +124,8 @@ impl<'a> Builder<'a> {
         let change = &plan.changes[position];
         let (addr, action) = (&change.addr, change.action);
         let stored = plan.prior_state.object(addr, change.deposed.as_ref());
-        if matches!(action, Action::Delete | Action::Forget) || action.is_replace() {
+        let is_held = action == Action::CreateThenDelete && plan.staging.held.binary_search(addr).is_ok();
+        if matches!(action, Action::Delete | Action::Forget) || (action.is_replace() && !is_held) {
             let last = action == Action::CreateThenDelete;
             let object = if last { Some(deposed_key(plan, addr)) } else { change.deposed.clone() };
             let is_last = object.is_some() || stored.is_some_and(|it| it.create_before_destroy && !action.is_replace());
@@ -124,8 +142,13 @@ impl<'a> Builder<'a> {
         }
         let missing =
             || Diagnostic::error("Plan does not fit the configuration", format!("There is no block for {addr}."));
-        let node = graph.find_resource(&addr.config()).ok_or_else(missing)?;
-        if action != Action::NoOp || graph.resource(node).is_some_and(|decl| decl.has_conditions()) {
+        let node = match graph.find_resource(&addr.config()) {
+            // It only moves, and its provider is deferred.
+            None if action == Action::NoOp && !plan.staging.deferred.is_empty() => return Ok(()),
+            node => node.ok_or_else(missing)?,
+        };
+        let is_tested = !self.deferred[node] && graph.resource(node).is_some_and(|decl| decl.has_conditions());
+        if action != Action::NoOp || is_tested {
             let index = self.add(Step::Write { change: position, node }, Some(node));
             self.writes.entry(node).or_default().push((index, addr));
             if action != Action::NoOp && !graph.decl(node).is_in_check() {
@@ -211,6 +234,21 @@ impl<'a> Builder<'a> {
         }
     }
 
+    fn gate(&mut self) {
+        if self.plan.staging.waves.is_empty() {
+            return;
+        }
+        let last: FxHashSet<_> = self.movers.iter().filter(|it| it.2 == Role::DestroyLast).map(|it| it.0).collect();
+        let (graph, gate) = (self.graph, self.add(Step::Gate, None));
+        for (index, step) in (graph.len()..).zip(&self.list) {
+            match step {
+                Step::Join | Step::Gate => {}
+                Step::Write { node, .. } if graph.decl(*node).is_in_check() => {}
+                _ => self.order.edges.push(if last.contains(&index) { (gate, index) } else { (index, gate) }),
+            }
+        }
+    }
+
     fn destroy_order(&mut self) {
         if self.movers.iter().all(|&(_, _, role, _)| role == Role::Write) {
             return;
@@ -235,6 +273,7 @@ fn cycle_error(graph: &Graph<'_>, plan: &Plan, steps: &[Step], cycle: &[usize]) 
     let describe = |&index: &usize| match index.checked_sub(graph.len()).map(|step| &steps[step]) {
         None => Some(format!("\n  evaluate {}", graph.name(index))),
         Some(Step::Join) => None,
+        Some(Step::Gate) => Some("\n  pass the wave".into()),
         Some(Step::Write { change, .. }) => Some(format!("\n  create or update {}", plan.changes[*change].addr)),
         Some(Step::Destroy { change, .. }) => Some(format!("\n  destroy {}", plan.changes[*change].addr)),
         Some(Step::Invoke { invocation, .. }) => Some(format!("\n  invoke {}", plan.invocations[*invocation].addr)),

@@ -42,7 +42,9 @@ pub struct Reach {
 pub fn reach(graph: &Graph<'_>, plan: &Plan, steps: &Steps, selection: &Selection<'_>) -> Reach {
     let outputs = graph.outline(ModuleId::ROOT).outputs.iter();
     let all = vec![true; steps.dag.len()];
-    if !selection.is_partial() || plan.mode != PlanMode::Normal {
+    // No other engine makes a plan in rounds or waves, so there all that was shown is done.
+    let is_staged = !plan.staging.deferred.is_empty() || !plan.staging.waves.is_empty();
+    if !selection.is_partial() || plan.mode != PlanMode::Normal || is_staged {
         let planned = outputs.filter(|(name, _)| plan.mode != PlanMode::Destroy && plan.outputs.contains_key(**name));
         return Reach { taken: all, outputs: planned.map(|(_, &node)| node).collect() };
     }
@@ -84,7 +86,7 @@ fn targeted(graph: &Graph<'_>, plan: &Plan, steps: &Steps, expanded: &[bool], or
                 plan.targets.iter().any(|target| target.contains(&plan.changes[*change].addr))
             }
             Some(Step::Invoke { .. }) => true,
-            Some(Step::Join) => false,
+            Some(Step::Join | Step::Gate) => false,
         };
         taken[node] = is_target || steps.dag.successors(node).any(|later| taken[later]);
     }

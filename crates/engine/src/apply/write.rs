@@ -69,7 +69,8 @@ impl Applier<'_> {
         };
         let create_before_destroy = self.steps.creating_first.contains(&change.addr);
         let (config, ignore) = (&self.known_config(member, &site)?, &member.decl.block.ignore_changes);
-        let now = site.plan(&prior, false, &Wishes { config, ignore, force_replace: false, create_before_destroy })?;
+        let wishes = Wishes { config, ignore, force_replace: false, is_immutable: false, create_before_destroy };
+        let now = site.plan(&prior, false, &wishes)?;
         site.confirm(action, &change.after, &now)?;
         if now.action == Action::NoOp {
             return Ok(prior.value);
@@ -91,17 +92,20 @@ impl Applier<'_> {
         let action = if before.is_null() { Action::Create } else { Action::Update };
         let create_before_destroy = self.steps.creating_first.contains(&change.addr);
         let intent = self.intend(site, action, config, !member.decl.provisioners.is_empty())?;
-        let aftermath = site.apply(before, planned, config);
+        let mut aftermath = site.apply(before, planned, config);
+        let sets_aside = change.action == Action::CreateThenDelete;
+        let is_old =
+            sets_aside && self.gatehouse.is_some() && self.check_distinct(site, change, config, &mut aftermath);
         let provisioners = || member.decl.provisioners.iter().filter(|it| it.block.when == When::Create);
         let provisioning = action == Action::Create && provisioners().next().is_some();
         // Until its provisioners have run, a new object is not to be trusted, should this process die.
-        let tainted = provisioning || (action == Action::Create && aftermath.outcome.is_err());
+        let tainted = !is_old && (provisioning || (action == Action::Create && aftermath.outcome.is_err()));
         let standing =
             Standing { tainted, dependencies: self.upstream.dependencies(member.node), create_before_destroy };
         let object = aftermath.object.as_ref().map(|object| site.encode(object, standing)).transpose()?.flatten();
         self.edit(change, intent, |instance| {
             let displaced = object.clone().and_then(|object| instance.current.replace(object));
-            if change.action == Action::CreateThenDelete {
+            if sets_aside && !is_old {
                 instance.deposed.extend(displaced.map(|old| (deposed_key(self.plan, &change.addr), old)));
             }
         })?;
@@ -137,7 +141,11 @@ impl Applier<'_> {
 
     fn delete(&self, site: &Site<'_>, change: &ResourceChange, node: Option<NodeId>, object: &Object) -> Outcome {
         let deposed = site.deposed.as_ref();
-        let provisioned = deposed.is_none() && !object.tainted && self.provision_before_destroy(site, change, node)?;
+        // An object that only a flag has set aside still gets the farewell that its block asks for.
+        let is_unasked = self.gatehouse.is_some() && change.deposed.is_none() && !object.create_before_destroy;
+        let provisioned = (deposed.is_none() || is_unasked)
+            && !object.tainted
+            && self.provision_before_destroy(site, change, node)?;
         // What a replacement saved is the provider's note for the new object.
         let private = match change.action.is_replace() {
             true => site.plan_destroy(&existing(change, object.private.clone()))?,
@@ -181,12 +189,12 @@ impl Applier<'_> {
         self.ledger.edit(&change.addr, &change.provider, settles, edit).map_err(|error| self.store_failed(error))
     }
 
-    fn store_failed(&self, error: StoreError) -> Failed {
+    pub fn store_failed(&self, error: StoreError) -> Failed {
         self.walk.report.fail(Diagnostic::error(error.title, error.detail))
     }
 }
 
-fn existing(change: &ResourceChange, private: Vec<u8>) -> Remote {
+pub fn existing(change: &ResourceChange, private: Vec<u8>) -> Remote {
     Remote { value: change.before.clone(), private, identity: change.before_identity.clone() }
 }
 

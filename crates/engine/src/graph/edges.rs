@@ -1,7 +1,7 @@
 //! Turns the references of each outline into edges, for each place where its module is called.
 
 use craton_config::{Import, ModuleId, ProviderName, RemovedSubject, ResolvedProvider};
-use craton_model::addr::{ConfigResource, InstanceKey, ModulePath, Target};
+use craton_model::addr::{ConfigResource, InstanceKey, ModulePath, Selector};
 use craton_syntax::{Diagnostic, Diagnostics, Span};
 use rustc_hash::FxHashMap;
 
@@ -69,7 +69,7 @@ impl<'c> Graph<'c> {
     }
 
     /// An error for each `import` block whose resource is not declared. Terraform passes over those not targeted.
-    pub fn imports_without_block(&self, targets: &[Target]) -> Diagnostics {
+    pub fn imports_without_block(&self, targets: &[Selector]) -> Diagnostics {
         let matters = |addr: &ConfigResource| {
             targets.is_empty() || !self.config.dialect.is_terraform() || targets.iter().any(|it| it.overlaps(addr))
         };

@@ -1,13 +1,13 @@
 //! The part of the graph that `-target` or `-exclude` leaves.
 
 use craton_config::ModuleId;
-use craton_model::addr::{AbsInstance, Target};
+use craton_model::addr::{AbsInstance, Selector};
 
 use super::{Graph, Kind, NodeId};
 
 pub struct Selection<'a> {
-    targets: &'a [Target],
-    excludes: &'a [Target],
+    targets: &'a [Selector],
+    excludes: &'a [Selector],
     /// By node.
     pub included: Vec<bool>,
     /// By node: a target names it, so only the instances that are named count.
@@ -15,7 +15,7 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(graph: &Graph<'_>, targets: &'a [Target], excludes: &'a [Target]) -> Self {
+    pub fn new(graph: &Graph<'_>, targets: &'a [Selector], excludes: &'a [Selector]) -> Self {
         let mut selection =
             Selection { targets, excludes, included: vec![true; graph.len()], named: vec![false; graph.len()] };
         if selection.is_partial() {
@@ -41,18 +41,15 @@ impl<'a> Selection<'a> {
     }
 }
 
-fn overlapping(graph: &Graph<'_>, targets: &[Target]) -> Vec<bool> {
+fn overlapping(graph: &Graph<'_>, targets: &[Selector]) -> Vec<bool> {
     let named =
         |node| graph.resource_addr(node).is_some_and(|addr| targets.iter().any(|target| target.overlaps(&addr)));
     (0..graph.len()).map(named).collect()
 }
 
 /// The resources that wait for nothing that is excluded, even in part.
-fn not_excluded(graph: &Graph<'_>, excludes: &[Target]) -> Vec<bool> {
-    let has_no_key = |target: &&Target| {
-        !matches!(target, Target::Instance(_)) && target.module().steps().iter().all(|step| step.key.is_none())
-    };
-    let wholly = overlapping(graph, &excludes.iter().filter(has_no_key).cloned().collect::<Vec<_>>());
+fn not_excluded(graph: &Graph<'_>, excludes: &[Selector]) -> Vec<bool> {
+    let wholly = overlapping(graph, &excludes.iter().filter(|it| !it.has_keys()).cloned().collect::<Vec<_>>());
     let partly = overlapping(graph, excludes);
     let mut after = vec![false; graph.len()];
     for &node in &graph.order {

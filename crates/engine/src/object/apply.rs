@@ -47,13 +47,14 @@ impl Site<'_> {
     }
 
     fn call(&self, before: &Value, planned: &Remote, config: &Value, left: &mut Option<Remote>) -> Outcome {
-        let reply = self.provider.apply(&ApplyRequest {
+        let request = ApplyRequest {
             type_name: self.type_name(),
             prior: &before.unmark_deep(),
             planned: &unmarked(planned),
             config: &config.unmark_deep(),
             meta: self.meta.as_ref(),
-        });
+        };
+        let reply = self.throttle.once(|| self.provider.apply(&request));
         let outcome = self.problems(reply.problems);
         let Some(mut applied) = reply.result else {
             return outcome.and_then(|()| Err(self.provider_fault("gave no answer", &[])));

@@ -64,13 +64,17 @@ impl Site<'_> {
 
     /// The object as it really is. Its value is null if it is gone.
     pub fn refresh(&self, prior: &Remote) -> Outcome<Remote> {
-        let read = || {
-            let mut found = self.answer(self.provider.read(self.type_name(), &unmarked(prior), self.meta.as_ref()))?;
-            found.value = with_empty_blocks(&self.schema.block, &found.value.unknown_as_null());
-            found.value = self.schema.block.without_write_only(&found.value);
-            Ok(self.received(found, &prior.value))
-        };
-        self.observed(Work::Refresh, &self.schema.block.mark_sensitive(&prior.value), read, |found| &found.value)
+        let shown = self.schema.block.mark_sensitive(&prior.value);
+        self.observed(Work::Refresh, &shown, || self.look_at(prior), |found| &found.value)
+    }
+
+    /// A refresh that nobody is told of.
+    pub fn look_at(&self, prior: &Remote) -> Outcome<Remote> {
+        let read = || self.provider.read(self.type_name(), &unmarked(prior), self.meta.as_ref());
+        let mut found = self.answer(self.throttle.read(self.interrupt, read))?;
+        found.value = with_empty_blocks(&self.schema.block, &found.value.unknown_as_null());
+        found.value = self.schema.block.without_write_only(&found.value);
+        Ok(self.received(found, &prior.value))
     }
 
     /// Finds an object that the state does not have. It takes its marks from `config`.
@@ -79,7 +83,8 @@ impl Site<'_> {
             Importing::Id(id) => (ImportKey::Id(id), Value::string(id.as_str())),
             Importing::Identity(identity) => (ImportKey::Identity(identity), identity.clone()),
         };
-        let call = || self.answer(self.provider.import(self.type_name(), key)).map(|found| (found, shown.clone()));
+        let import = || self.provider.import(self.type_name(), key);
+        let call = || self.answer(self.throttle.read(self.interrupt, import)).map(|found| (found, shown.clone()));
         let (mut found, _) = self.observed(Work::Import, &shown, call, |(_, shown)| shown)?;
         found.retain(|imported| imported.type_name == self.type_name());
         let missing = || self.error("Nothing to import", format!("The provider found no object for {}.", self.addr));

@@ -7,7 +7,7 @@ use craton_value::{Marks, Path, Value};
 
 use super::propose::propose;
 use super::valid::check_plan;
-use super::{Site, ignore, sensitive_paths, unmarked};
+use super::{Site, differences, ignore, sensitive_paths, unmarked};
 use crate::report::Outcome;
 
 /// What the configuration and the command line ask for.
@@ -15,6 +15,8 @@ pub struct Wishes<'a> {
     pub config: &'a Value,
     pub ignore: &'a IgnoreChanges,
     pub force_replace: bool,
+    /// What would be an update is a replacement.
+    pub is_immutable: bool,
     pub create_before_destroy: bool,
 }
 
@@ -23,6 +25,8 @@ pub struct Proposal {
     pub after: Remote,
     pub reason: Option<Reason>,
     pub replace_paths: Vec<Path>,
+    /// What the update would have changed that an immutable object does not get.
+    pub immutable_paths: Vec<Path>,
 }
 
 impl Site<'_> {
@@ -36,7 +40,7 @@ impl Site<'_> {
                 true => (Action::Create, None),
                 false => (replace, Some(Reason::ReplaceBecauseTainted)),
             };
-            return Ok(Proposal { action, after, reason, replace_paths: Vec::new() });
+            return Ok(Proposal { action, after, reason, replace_paths: Vec::new(), immutable_paths: Vec::new() });
         }
 
         let config = ignore::in_config(wishes.ignore, &self.schema.block, &prior.value, wishes.config);
@@ -46,20 +50,26 @@ impl Site<'_> {
             planned.object.value = ignore::in_plan(wishes.ignore, &before.value, &planned.object.value);
         }
         let replace_paths = self.replace_paths(planned.requires_replace, &before.value, &planned.object.value)?;
-        if wishes.force_replace || !replace_paths.is_empty() {
-            let reason =
-                if wishes.force_replace { Reason::ReplaceByRequest } else { Reason::ReplaceBecauseCannotUpdate };
+        let unchanged = planned.object.value.is_equal(&before.value);
+        let is_refused = wishes.is_immutable && !unchanged && !wishes.force_replace && replace_paths.is_empty();
+        if wishes.force_replace || is_refused || !replace_paths.is_empty() {
+            let marked = self.marked(&planned.object.value, &config);
+            let immutable_paths = if is_refused { differences(&prior.value, &marked) } else { Vec::new() };
+            let reason = if wishes.force_replace || is_refused {
+                Reason::ReplaceByRequest
+            } else {
+                Reason::ReplaceBecauseCannotUpdate
+            };
             let mut after = self.plan_create(wishes.config, planned.object.private)?;
             // In the other engines' plans a replacement has only the marks that the configuration gives it. Whoever
             // shows or evaluates the value adds the schema's.
             after.value = after.value.unmark_deep().mark_paths(&sensitive_paths(wishes.config), Marks::SENSITIVE);
-            return Ok(Proposal { action: replace, after, reason: Some(reason), replace_paths });
+            return Ok(Proposal { action: replace, after, reason: Some(reason), replace_paths, immutable_paths });
         }
-        let unchanged = planned.object.value.is_equal(&before.value);
         let after = self.received(planned.object, &config);
         let remarked = || sensitive_paths(&after.value) != sensitive_paths(&prior.value);
         let action = if unchanged && !remarked() { Action::NoOp } else { Action::Update };
-        Ok(Proposal { action, after, reason: None, replace_paths })
+        Ok(Proposal { action, after, reason: None, replace_paths, immutable_paths: Vec::new() })
     }
 
     /// Gives what the provider wants back when it is to destroy the object.
@@ -67,7 +77,7 @@ impl Site<'_> {
         let (null, meta) = (&self.null(), self.meta.as_ref());
         let request =
             PlanRequest { type_name: self.type_name(), prior: &unmarked(prior), proposed: null, config: null, meta };
-        let planned = self.answer(self.provider.plan(&request))?.object;
+        let planned = self.answer(self.throttle.plan(self.interrupt, || self.provider.plan(&request)))?.object;
         if !planned.value.is_null() {
             return Err(self.provider_fault("planned to keep an object that is to be destroyed", &[]));
         }
@@ -82,7 +92,7 @@ impl Site<'_> {
         let (block, config) = (&self.schema.block, &config.unmark_deep());
         let proposed = &block.without_write_only(&propose(block, &prior.value, config));
         let request = PlanRequest { type_name: self.type_name(), prior, proposed, config, meta: self.meta.as_ref() };
-        let mut planned = self.answer(self.provider.plan(&request))?;
+        let mut planned = self.answer(self.throttle.plan(self.interrupt, || self.provider.plan(&request)))?;
         if planned.object.value.is_null() {
             return Err(self.provider_fault("planned no object where one is configured", &[]));
         }

@@ -22,8 +22,8 @@ impl Site<'_> {
     pub fn read_data(&self, config: &Value) -> Outcome<Value> {
         self.validate(config)?;
         let read = || {
-            let reply = self.provider.read_data_for(&self.addr, &config.unmark_deep(), self.meta.as_ref());
-            self.complete(&self.answer(reply)?, config)
+            let call = || self.provider.read_data_for(&self.addr, &config.unmark_deep(), self.meta.as_ref());
+            self.complete(&self.answer(self.throttle.read(self.interrupt, call))?, config)
         };
         self.observed(Work::Read, &self.null(), read, |value| value)
     }
@@ -31,7 +31,8 @@ impl Site<'_> {
     pub fn open(&self, config: &Value) -> Outcome<(Value, Lease)> {
         self.validate(config)?;
         let open = || {
-            let (value, lease) = self.answer(self.provider.open(self.type_name(), &config.unmark_deep()))?;
+            let call = || self.provider.open(self.type_name(), &config.unmark_deep());
+            let (value, lease) = self.answer(self.throttle.once(call))?;
             Ok((self.complete(&value, config)?.with_marks(Marks::EPHEMERAL), lease, self.null()))
         };
         self.observed(Work::Open, &self.null(), open, |(_, _, shown)| shown).map(|(value, lease, _)| (value, lease))

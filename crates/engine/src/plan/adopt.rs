@@ -12,11 +12,11 @@ use craton_value::{Type, Value};
 use parking_lot::Mutex;
 
 use super::moves::Moves;
+use super::passes::Pass;
 use super::planner::Planner;
 use super::{setup, store_output};
 use crate::graph::{Graph, Kind, NodeId, Selection};
 use crate::object::Standing;
-use crate::pool::Pool;
 use crate::report::{Outcome, for_all, tidy};
 use crate::walk::{Member, Walk};
 use crate::{Context, Engine, PlanOptions};
@@ -41,7 +41,8 @@ pub fn import(
     let (graph, options) = (&engine.graph, PlanOptions { mode: PlanMode::RefreshOnly, ..options });
     let (selection, moves) = (Selection::new(graph, &[], &[]), Moves::default());
     let walk = Walk::new(&engine, setup(state, &options));
-    let planner = Planner::new(&walk, &options, &selection, &moves);
+    let pass = Pass::default();
+    let planner = Planner::new(&walk, &options, &pass, &selection, &moves);
     let adopt = |member: Member<'_>| {
         if member.addr == *addr {
             let site = member.site()?;
@@ -84,12 +85,13 @@ pub fn discover(
 ) -> Option<Vec<Discovered>> {
     let engine = lenient_engine(context, diagnostics)?;
     let graph = &engine.graph;
-    let targets: Vec<_> = resources.iter().cloned().map(Target::Resource).collect();
+    let targets: Vec<_> = resources.iter().cloned().map(|it| Target::Resource(it).into()).collect();
     let mut wanted = vec![false; graph.len()];
     resources.iter().filter_map(|it| graph.find_resource(&it.config())).for_each(|node| wanted[node] = true);
     let (selection, moves) = (Selection::new(graph, &targets, &[]), Moves::default());
     let walk = Walk::new(&engine, setup(state, options));
-    let (planner, found) = (Planner::new(&walk, options, &selection, &moves), Mutex::new(Vec::new()));
+    let pass = Pass::default();
+    let (planner, found) = (Planner::new(&walk, options, &pass, &selection, &moves), Mutex::new(Vec::new()));
     let start = |node| match graph.resource(node) {
         _ if !selection.included[node] => Ok(Vec::new()),
         Some(decl) if wanted[node] => {
@@ -123,7 +125,7 @@ fn lenient_engine<'a>(context: Context<'a>, diagnostics: &mut Diagnostics) -> Op
         bodies.iter().any(|body| body.file == span.file && body.start <= span.start && span.end <= body.end)
     };
     diagnostics.extend(tidy(found).into_iter().filter(|it| it.is_error() && !is_excused(it)));
-    graph.filter(|_| !diagnostics.has_errors()).map(|graph| Engine { context, graph, pool: Pool::new(context) })
+    graph.filter(|_| !diagnostics.has_errors()).map(|graph| Engine::on(context, graph))
 }
 
 /// As much of the arguments as can be evaluated, which says what is sensitive.

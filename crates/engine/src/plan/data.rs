@@ -22,8 +22,12 @@ impl Planner<'_> {
         let (read, reason) = match awaited {
             _ if !config.is_wholly_known() => (None, Some(Reason::ReadBecauseConfigUnknown)),
             Some(_) => (None, Some(Reason::ReadBecauseDependencyPending)),
+            None if member.decl.block.check.is_some() => {
+                (member.read(&site, &config)?, Some(Reason::ReadBecauseCheckNested))
+            }
             None => {
-                (member.read(&site, &config)?, member.decl.block.check.as_ref().map(|_| Reason::ReadBecauseCheckNested))
+                let read = || Ok(Remote { value: site.read_data(&config)?, ..site.absent() });
+                (Some(self.pass.read_once(&site, &config, read)?.value), None)
             }
         };
         let deferred = read.is_none() && reason != Some(Reason::ReadBecauseCheckNested);

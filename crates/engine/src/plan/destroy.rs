@@ -1,7 +1,7 @@
 //! Plans the destruction of everything: first an ordinary plan, only to refresh, then a deletion for each object.
 
 use craton_config::ModuleId;
-use craton_model::addr::{AbsInstance, Mode, ProviderInstance, Target};
+use craton_model::addr::{AbsInstance, Mode, ProviderInstance, Selector};
 use craton_model::plan::{Action, Plan};
 use craton_model::provider::Remote;
 use craton_model::state::{InstanceState, State};
@@ -12,8 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::managed::guard;
 use super::moves::Moves;
+use super::passes::Pass;
 use super::planner::{Findings, change, placed};
-use super::{Group, blank, compare, outputs, setup};
+use super::{Group, blank, compare, outputs, selectors, setup};
 use crate::graph::{Graph, NodeId};
 use crate::object::Standing;
 use crate::report::{Outcome, for_all};
@@ -34,8 +35,11 @@ struct Doomed<'a> {
 pub fn run(engine: &Engine<'_>, state: &State, options: &PlanOptions, diagnostics: &mut Diagnostics) -> Plan {
     let graph = &engine.graph;
     let mut refreshed = match options.skip_refresh || state.is_empty() {
-        true => state.clone(),
-        false => compare(engine, state, options, diagnostics).prior_state,
+        true => {
+            diagnostics.extend(selectors::unmatched(graph, None, state, options));
+            state.clone()
+        }
+        false => compare(engine, state, options, &Pass::default(), diagnostics).plan.prior_state,
     };
     // As in the other engines, a move that the refresh made can imply another.
     let moves = match diagnostics.has_errors() {
@@ -61,7 +65,8 @@ pub fn run(engine: &Engine<'_>, state: &State, options: &PlanOptions, diagnostic
     };
     let subject = |i: usize| Some(doomed[i].addr.clone());
     let dag = &graph.dag(doomed.len(), &edges);
-    walk.follow(Course { subject: &subject, ..Course::new(dag, &|node| node >= graph.len(), &start) });
+    let provider = &|i: usize| Some(&doomed[i].provider.config.source);
+    walk.follow(Course { subject: &subject, provider, ..Course::new(dag, &|node| node >= graph.len(), &start) });
     diagnostics.extend(walk.diagnostics());
     findings.into_inner().enter(&mut plan);
 
@@ -110,7 +115,8 @@ fn delete(walk: &Walk<'_>, doomed: &Doomed<'_>, origin: Option<&AbsInstance>, fi
 }
 
 fn doomed<'a>(graph: &Graph<'_>, state: &'a State, options: &PlanOptions) -> Vec<Doomed<'a>> {
-    let is_refreshed = !options.skip_refresh && options.targets.is_empty() && options.excludes.is_empty();
+    let is_refreshed =
+        !options.skip_refresh && !options.converge && options.targets.is_empty() && options.excludes.is_empty();
     let one = |(addr, resource, stored): (AbsInstance, &'a craton_model::state::ResourceState, &'a InstanceState)| {
         let node = graph.find_resource(&addr.config());
         let config = node.and_then(|node| graph.provider_of(node)).map_or(&resource.provider, |served| &served.config);
@@ -136,7 +142,7 @@ enum Direction {
 }
 
 /// For each instance, whether stored dependencies lead to it from one of `start`.
-fn closure(all: &[Doomed<'_>], start: &[Target], direction: Direction) -> Vec<bool> {
+fn closure(all: &[Doomed<'_>], start: &[Selector], direction: Direction) -> Vec<bool> {
     let groups = |it: &Doomed<'_>, own: bool| -> Vec<Group> {
         let dependencies = it.stored.objects().flat_map(|(_, object)| object.dependencies.iter());
         if own {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::planner::Planner;
 use crate::graph::NodeId;
 use crate::report::{Failed, Outcome, for_all};
-use crate::walk::{Each, Expansion, Scope};
+use crate::walk::{CONVERGE_HINT, Each, Expansion, Scope};
 
 impl Planner<'_> {
     /// What to import at each address, should the state have no object there.
@@ -45,8 +45,11 @@ impl Planner<'_> {
         if !value.deep_marks().is_empty() {
             return Err(refuse("It is shown in the plan, so it cannot be sensitive or ephemeral."));
         }
-        if value.is_null() || !value.is_wholly_known() {
-            return Err(refuse("It must be known before apply, and cannot be null."));
+        if value.is_null() {
+            return Err(refuse("It cannot be null."));
+        }
+        if !value.is_wholly_known() {
+            return Err(refuse(&format!("It is not known until apply. {CONVERGE_HINT}")));
         }
         if let ImportKey::Id(_) = key {
             let id = convert(&value, &Type::String).ok().and_then(|id| id.as_str().map(str::to_owned));
@@ -67,7 +70,7 @@ fn invalid(scope: Scope<'_>, detail: String, span: Span) -> Failed {
 }
 
 /// The keys name nothing here, so a list will do as well as a map or a set.
-fn repetitions(scope: Scope<'_>, import: &Import) -> Outcome<Vec<Each>> {
+pub fn repetitions(scope: Scope<'_>, import: &Import) -> Outcome<Vec<Each>> {
     let Some(expr) = &import.for_each else { return Ok(vec![Each::NONE]) };
     let value = scope.evaluate(expr)?;
     if matches!(value.ty(), Type::List(_) | Type::Tuple(_)) && value.is_known() && !value.is_null() {

@@ -30,7 +30,7 @@ impl Planner<'_> {
         let configured = || self.upstream.dependencies(node);
         let mut standing = stored.map(|object| Standing::of(object)).unwrap_or_default();
         standing.create_before_destroy = self.upstream.creates_first(node).is_some();
-        if !self.options.skip_refresh && stored.is_some() {
+        if self.refreshes(&member.addr) && stored.is_some() {
             standing.dependencies = merged(&standing.dependencies, &configured());
         }
         let planned = match self.only_looks() {
@@ -57,7 +57,10 @@ impl Planner<'_> {
             Some((type_name, source)) if **type_name != *site.type_name() => site.convert(object, source, type_name)?,
             _ => site.upgrade(object)?,
         };
-        let real = if self.options.skip_refresh { stored.clone() } else { site.refresh(&stored)? };
+        let real = match self.refreshes(&site.addr) {
+            true => self.pass.read_once(site, &stored.value, || site.refresh(&stored))?,
+            false => stored.clone(),
+        };
         let drift = match real.value.is_null() {
             true => Some(Action::Delete),
             false if real.value.unmark_deep() != stored.value.unmark_deep() => Some(Action::Update),
@@ -85,7 +88,8 @@ impl Planner<'_> {
         let wishes = Wishes {
             config: &member.config()?,
             ignore: &block.ignore_changes,
-            force_replace: trigger.is_some() || self.options.replace.contains(&member.addr),
+            force_replace: trigger.is_some() || self.replace.contains(&member.addr),
+            is_immutable: self.options.immutable.iter().any(|selector| selector.contains(&member.addr)),
             create_before_destroy: standing.create_before_destroy,
         };
         let proposal = site.plan(prior, standing.tainted, &wishes)?;
@@ -94,6 +98,7 @@ impl Planner<'_> {
         change.importing = importing;
         change.cause.reason = if trigger.is_some() { Some(Reason::ReplaceByTriggers) } else { proposal.reason };
         change.cause.replace_paths = proposal.replace_paths;
+        change.cause.immutable_paths = proposal.immutable_paths;
         change.cause.trigger = trigger;
         let origin = self.upstream.creates_first(member.node).filter(|&it| action.is_replace() && it != member.node);
         change.cause.ordered_by = origin.and_then(|origin| graph.resource_addr(origin));

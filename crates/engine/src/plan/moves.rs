@@ -10,7 +10,7 @@ use craton_config::{ModuleId, Repetition};
 use craton_model::addr::{
     AbsInstance, AbsResource, InstanceKey, Mode, ModuleInstance, ModulePath, ProviderInstance, Target,
 };
-use craton_model::plan::{Action, Cause, Plan, ResourceChange};
+use craton_model::plan::{Action, Cause, ResourceChange};
 use craton_model::provider::ProviderFactory;
 use craton_model::state::State;
 use craton_syntax::{Diagnostic, Diagnostics};
@@ -106,13 +106,12 @@ impl Moves {
         (!missing.is_empty()).then(|| Diagnostic::error("Plan leaves out a move", detail))
     }
 
-    /// A move of what only depends on something excluded is stored too, so a refresh has to show it.
-    pub fn list_unvisited(&self, providers: &dyn ProviderFactory, plan: &mut Plan) {
-        let listed: FxHashSet<_> = plan.drift.iter().map(|change| change.addr.clone()).collect();
+    /// The move of an object that the walk did not reach is stored too, so the plan has to show it.
+    pub fn list_unvisited(&self, providers: &dyn ProviderFactory, state: &State, list: &mut Vec<ResourceChange>) {
+        let listed: FxHashSet<_> = list.iter().map(|change| change.addr.clone()).collect();
         let unvisited =
             self.origins.iter().filter(|(new, _)| !listed.contains(new) && new.resource.mode == Mode::Managed);
-        let state = &plan.prior_state;
-        plan.drift.extend(unvisited.filter_map(|(new, old)| {
+        list.extend(unvisited.filter_map(|(new, old)| {
             let (config, instance) = (&state.resources.get(&new.abs_resource())?.provider, state.instance(new)?);
             let schema = providers.resource(&config.source, &new.resource).ok()?;
             let value = instance.current.as_ref()?.decode(&schema).ok()?;
@@ -131,7 +130,7 @@ impl Moves {
                 cause: Cause::default(),
             })
         }));
-        plan.drift.sort_by(|a, b| a.addr.cmp(&b.addr));
+        list.sort_by(|a, b| a.addr.cmp(&b.addr));
     }
 
     /// What was moved away must not be declared any more. That is known once the blocks are expanded.

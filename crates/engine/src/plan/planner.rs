@@ -9,9 +9,12 @@ use craton_model::provider::Remote;
 use craton_model::state::{Object, State};
 use craton_syntax::Diagnostic;
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 use super::inventory::Inventory;
 use super::moves::Moves;
+use super::passes::Pass;
+use super::selectors::to_replace;
 use super::turns::Turns;
 use crate::PlanOptions;
 use crate::graph::{Kind, NodeId, ResourceDecl, Selection, Upstream};
@@ -22,6 +25,8 @@ use crate::walk::{Course, Member, Walk};
 pub struct Planner<'a> {
     pub walk: &'a Walk<'a>,
     pub options: &'a PlanOptions,
+    pub pass: &'a Pass<'a>,
+    pub replace: FxHashSet<AbsInstance>,
     pub selection: &'a Selection<'a>,
     pub moves: &'a Moves,
     pub upstream: Upstream,
@@ -41,6 +46,8 @@ pub struct Findings {
     pub invocations: Vec<Invocation>,
     /// What the state is to hold before the apply starts.
     pub objects: Vec<Placed>,
+    /// The nodes that cannot be planned yet, with the reasons.
+    pub deferred: Vec<(NodeId, String)>,
 }
 
 impl Findings {
@@ -60,7 +67,13 @@ impl Findings {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(walk: &'a Walk<'a>, options: &'a PlanOptions, selection: &'a Selection<'a>, moves: &'a Moves) -> Self {
+    pub fn new(
+        walk: &'a Walk<'a>,
+        options: &'a PlanOptions,
+        pass: &'a Pass<'a>,
+        selection: &'a Selection<'a>,
+        moves: &'a Moves,
+    ) -> Self {
         let is_origin = |node| selection.included[node] && walk.graph.asks_to_create_first(node);
         let origins: Vec<_> = (0..walk.graph.len()).map(is_origin).collect();
         let inventory = Inventory::new(walk.graph, walk.setup.state);
@@ -68,6 +81,8 @@ impl<'a> Planner<'a> {
         Planner {
             walk,
             options,
+            pass,
+            replace: to_replace(walk.setup.state, options),
             selection,
             moves,
             upstream: Upstream::for_plan(walk.graph, &origins, orphans),
@@ -102,7 +117,8 @@ impl<'a> Planner<'a> {
         };
         let may_block = |node: usize| node < graph.len() && needed[node] && graph.resource(node).is_some();
         let dag = &graph.dag(orphans.len() + turns.configs.len(), &edges);
-        self.walk.follow(Course { turn: &|node| turns.of(node), ..Course::new(dag, &may_block, &start) });
+        let provider = &|orphan: usize| orphans.get(orphan).map(|(_, stored)| &stored.provider.source);
+        self.walk.follow(Course { turn: &|node| turns.of(node), provider, ..Course::new(dag, &may_block, &start) });
         std::mem::take(&mut self.findings.lock())
     }
 
@@ -122,7 +138,12 @@ impl<'a> Planner<'a> {
         self.options.mode == PlanMode::RefreshOnly || !self.options.invoke.is_empty()
     }
 
+    pub fn refreshes(&self, addr: &AbsInstance) -> bool {
+        !self.options.skip_refresh && self.pass.refreshed.as_ref().is_none_or(|some| some.contains(addr))
+    }
+
     pub fn start(&self, node: NodeId) -> Jobs<'_> {
+        self.defer_unless_expandable(node)?;
         match &self.walk.graph.decl(node).kind {
             Kind::Resource(decl) => self.resource(node, decl),
             Kind::Triggers(block) => self.triggers(node - 1, block),
@@ -138,6 +159,7 @@ impl<'a> Planner<'a> {
             walk.provider(&provider, &decl.block.addr, Some(decl.block.span))?;
         }
         walk.expand_resource(node, decl)?;
+        self.defer_unless_keyed(node)?;
         self.warn_of_unmatched_replacements(node, decl);
         let mut imports = self.imports(node)?;
         let members: Vec<_> = walk.members(node).filter(|it| self.selection.covers(Some(node), &it.addr)).collect();
@@ -147,6 +169,9 @@ impl<'a> Planner<'a> {
         let job = |member| -> Job<'_> {
             let member: Member<'_> = member;
             let importing = imports.remove(&member.addr);
+            if let Some(wave) = self.pass.wave.filter(|wave| wave.keeps(&member)) {
+                return Job::new(member.addr.clone(), move || self.keep(wave, &member));
+            }
             Job::new(member.addr.clone(), move || match member.decl.mode() {
                 Mode::Managed => self.managed(&member, importing),
                 Mode::Data => self.data(&member),

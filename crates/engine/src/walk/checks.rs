@@ -182,12 +182,8 @@ impl Checked<'_> {
             failure = failure.with_related(condition.span, "the rule");
         }
         for traversal in expr.variables() {
-            let value = craton_eval::Scope::resolve(&scope, traversal).ok().and_then(|(value, taken)| {
-                traversal.steps[taken..]
-                    .iter()
-                    .try_fold(value, |value, step| craton_eval::apply_step(&value, step).ok())
-            });
-            let entry = value.map(|value| (traversal.to_string(), format!("is {}", describe(&value))));
+            let entry =
+                scope.peek_at(traversal).map(|value| (traversal.to_string(), format!("is {}", describe(&value))));
             failure.values.extend(entry.filter(|entry| !failure.values.contains(entry)));
         }
         failure.with_address(&self.object)

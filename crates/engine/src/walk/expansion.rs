@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 use craton_config::Repetition;
 use craton_model::Name;
 use craton_model::addr::InstanceKey;
-use craton_syntax::Diagnostic;
+use craton_syntax::{Diagnostic, Expr};
 use craton_value::{Marks, Type, Value, convert};
 
-use super::{Phase, Scope};
+use super::{CONVERGE_HINT, Phase, Scope};
 use crate::report::Outcome;
 
 /// How many instances of resources and modules one run may have.
@@ -100,14 +100,26 @@ impl Expansion {
 /// Reads the value of one of the three arguments, or says what is wrong with it.
 type Reader = fn(&Value) -> Result<Expansion, String>;
 
+/// The name of the argument, its expression and its reader.
+pub fn argument(repetition: &Repetition) -> Option<(&'static str, &Expr, Reader)> {
+    match repetition {
+        Repetition::Single => None,
+        Repetition::Count(expr) => Some(("count", expr, count)),
+        Repetition::ForEach(expr) => Some(("for_each", expr, keys)),
+        Repetition::Enabled(expr) => Some(("enabled", expr, enabled)),
+    }
+}
+
 impl Scope<'_> {
+    /// Whether all that is wrong with the argument is that it is not known yet.
+    pub fn cannot_expand_yet(&self, repetition: &Repetition) -> bool {
+        let Some((_, expr, read)) = argument(repetition) else { return false };
+        let value = self.peek(expr).filter(|it| !it.is_null() && !it.marks().contains(Marks::EPHEMERAL));
+        value.is_some_and(|value| matches!(read(&value), Ok(Expansion::Unknown)))
+    }
+
     pub fn expand(&self, repetition: &Repetition) -> Outcome<Expansion> {
-        let (argument, expr, read): (_, _, Reader) = match repetition {
-            Repetition::Single => return Ok(Expansion::Single),
-            Repetition::Count(expr) => ("count", expr, count),
-            Repetition::ForEach(expr) => ("for_each", expr, keys),
-            Repetition::Enabled(expr) => ("enabled", expr, enabled),
-        };
+        let Some((argument, expr, read)) = argument(repetition) else { return Ok(Expansion::Single) };
         let value = self.evaluate(expr)?;
         let invalid =
             |detail| self.walk.report.fail(Diagnostic::error(format!("Invalid {argument}"), detail).at(expr.span));
@@ -121,8 +133,8 @@ impl Scope<'_> {
         match expansion.map_err(invalid)? {
             _ if self.walk.setup.phase == Phase::Validate => Ok(Expansion::Unknown),
             Expansion::Unknown => Err(invalid(format!(
-                "The value of `{argument}` decides which instances exist, and it is not known until apply. Build it \
-                 from values that are known now, or first apply what it depends on with -target."
+                "The value of `{argument}` decides which instances exist, and it is not known until apply. \
+                 {CONVERGE_HINT} Or build it from values that are known now."
             ))),
             expansion
                 if self.walk.instances.fetch_add(expansion.len(), Ordering::Relaxed) + expansion.len()

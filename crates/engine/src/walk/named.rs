@@ -97,7 +97,7 @@ impl Walk<'_> {
 
     pub(super) fn expand_call(&self, node: NodeId, call: &ModuleCall) -> Outcome {
         let Some(module) = self.context.config.child(self.graph.module(node), &call.name) else { return Ok(()) };
-        let mut frames = Vec::new();
+        let (mut frames, mut calls) = (Vec::new(), Vec::new());
         for_all(self.frames_of(node).iter().enumerate(), |(parent, caller)| {
             let expansion = self.scope(caller).expand(&call.repetition)?;
             let first = frames.len();
@@ -107,11 +107,12 @@ impl Walk<'_> {
                 (frame.parent, frame.each) = (parent, each);
                 frames.push(frame);
             }
-            let children = Children { expansion, module, first, whole: OnceLock::new() };
-            caller.set(self.graph.slot(node), Slot::Call(children.into()));
+            calls.push((caller, Children { expansion, module, first, whole: OnceLock::new() }));
             Ok(())
         })?;
         self.frames[module.index()].get_or_init(|| frames);
+        // Only now, so that no call names frames that a failure has kept from being made.
+        calls.into_iter().for_each(|(caller, it)| _ = caller.set(self.graph.slot(node), Slot::Call(it.into())));
         Ok(())
     }
 }

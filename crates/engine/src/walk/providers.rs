@@ -20,11 +20,12 @@ type Place = Arc<OnceLock<Outcome<Arc<dyn Provider>>>>;
 pub struct Providers<'e> {
     pool: &'e Pool<'e>,
     ready: Mutex<FxHashMap<ProviderInstance, Place>>,
+    unsettled: Mutex<Vec<ProviderConfig>>,
 }
 
 impl<'e> Providers<'e> {
     pub fn new(pool: &'e Pool<'e>) -> Self {
-        Self { pool, ready: Mutex::default() }
+        Self { pool, ready: Mutex::default(), unsettled: Mutex::default() }
     }
 }
 
@@ -54,6 +55,11 @@ impl<'e> Walk<'e> {
         };
         let preset = || self.context.providers.preset(addr).map(|preset| self.start_preset(addr, preset));
         place.get_or_init(|| preset().unwrap_or_else(start)).clone()
+    }
+
+    /// Those that were given a configuration with unknown values.
+    pub fn unsettled_providers(&self) -> Vec<ProviderConfig> {
+        self.providers.unsettled.lock().clone()
     }
 
     /// Lets its processes end. Whoever needs one after all starts it again.
@@ -131,6 +137,9 @@ impl<'e> Walk<'e> {
         config: &Value,
     ) -> Outcome<Arc<dyn Provider>> {
         let pool = self.providers.pool;
+        if !config.is_wholly_known() {
+            self.providers.unsettled.lock().push(addr.config.clone());
+        }
         if let Some(provider) = pool.configured(addr, config) {
             return Ok(provider);
         }
@@ -156,17 +165,22 @@ impl<'e> Walk<'e> {
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// Where the key of a provider instance is evaluated: here, or in a module call around this.
+    pub fn of_provider_key(&self, written: KeyScope) -> Scope<'a> {
+        let walk = self.walk;
+        let caller = |frame: &Frame| walk.frames(walk.context.config[frame.module].parent?).get(frame.parent);
+        let mut outwards = std::iter::successors(Some(self.frame), |frame| caller(frame));
+        let called = outwards.find(|frame| written == KeyScope::Call(frame.module));
+        called.and_then(|frame| Some(walk.scope(caller(frame)?).with_each(&frame.each))).unwrap_or(*self)
+    }
+
     /// The instance of a provider that serves the block being evaluated.
     pub fn provider_instance(&self, resolved: &ResolvedProvider<'_>) -> Outcome<ProviderInstance> {
         let config = resolved.config.clone();
         let Some(key) = resolved.key else { return Ok(ProviderInstance { config, key: InstanceKey::None }) };
         let walk = self.walk;
-        let caller = |frame: &Frame| walk.frames(walk.context.config[frame.module].parent?).get(frame.parent);
-        let mut outwards = std::iter::successors(Some(self.frame), |frame| caller(frame));
-        let called = outwards.find(|frame| key.scope == KeyScope::Call(frame.module));
-        let scope = called.and_then(|frame| Some(walk.scope(caller(frame)?).with_each(&frame.each))).unwrap_or(*self);
-        let value = scope.evaluate(key.expr)?;
+        let value = self.of_provider_key(key.scope).evaluate(key.expr)?;
         let invalid =
             |detail| Err(walk.report.fail(Diagnostic::error("Invalid provider key", detail).at(key.expr.span)));
         match convert(&value, &Type::String).ok().and_then(|text| InstanceKey::from_value(&text)) {

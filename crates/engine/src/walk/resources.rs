@@ -3,6 +3,7 @@
 use craton_config::Condition;
 use craton_model::addr::{AbsInstance, AbsResource, DeposedKey, Mode, ProviderInstance};
 use craton_model::check::CheckStatus;
+use craton_model::plan::{Action, Plan};
 use craton_syntax::{Diagnostic, Severity};
 use craton_value::{Marks, Value};
 
@@ -31,6 +32,12 @@ impl<'e> Walk<'e> {
             frame.set(self.graph.slot(node), Slot::Resource(Instances::new(expansion).into()));
             Ok(())
         })
+    }
+
+    /// Whether the walk has found out which instances a resource has.
+    pub fn has_expanded(&self, node: NodeId) -> bool {
+        let has_slot = |frame: &Frame| frame.instances(self.graph.slot(node)).is_some();
+        self.is_expanded(self.graph.module(node)) && self.frames_of(node).iter().all(has_slot)
     }
 
     /// Takes the instances of a resource from the state, for when the configuration no longer has a say.
@@ -88,6 +95,8 @@ impl<'e> Walk<'e> {
             deposed: deposed.cloned(),
             schema,
             provider,
+            throttle: self.throttles.of(source),
+            interrupt: self.context.interrupt,
             meta: self.provider_meta(addr, &provider_addr)?,
             provider_addr,
             written,
@@ -145,6 +154,12 @@ impl<'a> Member<'a> {
 
     pub fn set(&self, value: Value) {
         self.instances.values[self.position].get_or_init(|| value);
+    }
+
+    /// Gives it the value that a plan has for it, if any.
+    pub fn take_planned(&self, plan: &Plan) {
+        let change = plan.change(&self.addr).filter(|change| !matches!(change.action, Action::Open | Action::Delete));
+        change.into_iter().for_each(|change| self.set(self.decl.schema.block.mark_sensitive(&change.after)));
     }
 
     pub fn preconditions(&self) -> Outcome {

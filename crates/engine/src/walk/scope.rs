@@ -7,11 +7,11 @@ use craton_config::{Reference, Repetition, Subject};
 use craton_eval::{Function, Functions, Memo};
 use craton_model::addr::{AbsInstance, AbsResource, InstanceKey, Mode};
 use craton_model::schema::Block;
-use craton_syntax::{Diagnostic, Expr, Step, Traversal, did_you_mean};
+use craton_syntax::{Diagnostic, Diagnostics, Expr, Step, Traversal, did_you_mean};
 use craton_value::{Marks, Type, Value};
 
 use super::frame::Children;
-use super::{Each, Expansion, Frame, Phase, Walk};
+use super::{CONVERGE_HINT, Each, Expansion, Frame, Phase, Walk};
 use crate::graph::{Kind, ResourceDecl};
 use crate::report::Outcome;
 
@@ -46,6 +46,17 @@ impl<'a> Scope<'a> {
         self.walk.report.capture(|diagnostics| craton_eval::evaluate(expr, self, diagnostics))
     }
 
+    /// Reports nothing, and gives `None` for an error.
+    pub fn peek(&self, expr: &Expr) -> Option<Value> {
+        let mut diagnostics = Diagnostics::new();
+        Some(craton_eval::evaluate(expr, self, &mut diagnostics)).filter(|_| !diagnostics.has_errors())
+    }
+
+    pub fn peek_at(&self, traversal: &Traversal) -> Option<Value> {
+        let (value, taken) = craton_eval::Scope::resolve(self, traversal).ok()?;
+        traversal.steps[taken..].iter().try_fold(value, |value, step| craton_eval::apply_step(&value, step).ok())
+    }
+
     pub fn evaluate_body(&self, body: &CompiledBody, schema: &Block) -> Outcome<Value> {
         self.walk.report.capture(|diagnostics| body.evaluate(schema, self, diagnostics))
     }
@@ -66,7 +77,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn known_key(&self, expr: Option<&Expr>) -> Outcome<InstanceKey> {
-        let unknown = || Diagnostic::error("Invalid instance key", "It is not known until apply.");
+        let unknown =
+            || Diagnostic::error("Invalid instance key", format!("It is not known until apply. {CONVERGE_HINT}"));
         self.key(expr)?.ok_or_else(|| self.walk.report.fail(unknown().at(expr.map(|expr| expr.span))))
     }
 

@@ -12,8 +12,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Action, Cause, Importing, Invocation, OutputChange, Plan, PlanMode, Reason, ResourceChange, Trigger};
-use crate::addr::{AbsInstance, AbsResource, ConfigResource, DeposedKey, ProviderInstance, Target};
+use super::{
+    Action, Cause, Importing, Invocation, OutputChange, Plan, PlanMode, Reason, Renames, ResourceChange, Staging,
+    Trigger,
+};
+use crate::addr::{AbsInstance, AbsResource, ConfigResource, DeposedKey, ProviderInstance, Selector};
 use crate::state::StateFile;
 use crate::state::file::{CheckRecord, read_checks, write_checks};
 use crate::state::paths::{self, PathRecord};
@@ -52,14 +55,16 @@ struct FileRecord<C> {
     restates_objects: bool,
     variables: BTreeMap<Name, ValueRecord>,
     ephemeral_variables: BTreeSet<Name>,
-    targets: Vec<Target>,
-    excludes: Vec<Target>,
+    targets: Vec<Selector>,
+    excludes: Vec<Selector>,
     changes: Vec<ChangeRecord>,
     drift: Vec<ChangeRecord>,
     outputs: BTreeMap<Name, OutputRecord>,
     invocations: Vec<InvocationRecord>,
     relevant_attributes: Vec<(AbsInstance, PathRecord)>,
     checks: Option<Vec<CheckRecord>>,
+    staging: Staging,
+    renames: Renames,
     prior_state: Box<RawValue>,
     types: Vec<StoredType>,
 }
@@ -88,6 +93,8 @@ struct ChangeRecord {
     ordered_by: Option<ConfigResource>,
     waits_for: Option<ConfigResource>,
     generated_block: Option<String>,
+    immutable_paths: Vec<PathRecord>,
+    why: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,6 +151,8 @@ impl Plan {
                 Ok((addr.clone(), paths::write(path)?))
             })?,
             checks: write_checks(&self.checks),
+            staging: self.staging.clone(),
+            renames: self.renames.clone(),
             prior_state: RawValue::from_string(prior).map_err(|error| error.to_string())?,
             types: writer.types.into_iter().map(StoredType).collect(),
         };
@@ -195,6 +204,8 @@ impl<C: DeserializeOwned> SavedPlan<C> {
             })?,
             relevant_attributes: all(record.relevant_attributes, |(addr, path)| Ok((addr, paths::read(&path)?)))?,
             checks: read_checks(record.checks),
+            staging: record.staging,
+            renames: record.renames,
             prior_state: prior.unwrap_or_default().state,
         };
         Ok(SavedPlan { plan, context: record.context })
@@ -246,6 +257,8 @@ impl Writer {
             ordered_by: change.cause.ordered_by.clone(),
             waits_for: change.cause.waits_for.clone(),
             generated_block: change.cause.generated_block.clone(),
+            immutable_paths: all(&change.cause.immutable_paths, paths::write)?,
+            why: change.cause.why.clone(),
         })
     }
 }
@@ -285,6 +298,8 @@ impl Reader {
                 ordered_by: record.ordered_by,
                 waits_for: record.waits_for,
                 generated_block: record.generated_block,
+                immutable_paths: all(&record.immutable_paths, paths::read)?,
+                why: record.why,
             },
         })
     }

@@ -90,12 +90,17 @@ impl Job {
                 self.findings.in_flight = in_flight.iter().map(|address| clip(address)).collect();
                 return failure(Event::Lose, &reason);
             }
-            (Phase::Plan, Outcome::Planned { has_changes, counts, engine_version }) => {
+            (Phase::Plan, Outcome::Planned { has_changes, counts, engine_version, deferred, replace_later }) => {
                 if !has(output::PLAN_JSON)? || has_changes && !run.request.plan.speculative && !has(output::FOLDER)? {
                     return invalid("The plan's files must come before its outcome.");
                 }
                 (run.has_changes, run.request.engine_version, self.findings.counts) =
                     (has_changes, clip(&engine_version), counts);
+                if let Err(reason) =
+                    run.request.rounds.defer(deferred.iter().map(|it| clip(it)).collect(), replace_later)
+                {
+                    return failure(Event::Fail, &reason);
+                }
                 if !self.is_background {
                     task::add_checks(store, run)?;
                 }
@@ -150,16 +155,26 @@ impl Platform {
         let in_flight: Vec<_> = progress.in_flight.iter().map(|address| clip(address)).collect();
         let renewed = Time::now() + self.settings.lease;
         // Most beats need not reach the disk.
-        let has_news = in_flight != job.findings.in_flight || !job.new_steps(&progress.steps).is_empty();
+        let has_news = in_flight != job.findings.in_flight
+            || progress.asking_wave > job.findings.asking_wave
+            || !job.new_steps(&progress.steps).is_empty();
         if job.lease_ends_at + self.settings.lease / 4 < renewed || has_news {
             job = self.store.write(|store| {
                 let mut job = lease.held(store)?;
                 (job.lease_ends_at, job.findings.in_flight) = (renewed, in_flight.clone());
+                if progress.asking_wave > job.findings.asking_wave {
+                    job.findings.asking_wave = progress.asking_wave;
+                    store.announce(&job.run_id);
+                }
                 job.extend_steps(store, &progress.steps)?;
                 Ok::<_, Error>(store.save(&job).map(|()| job)?)
             })?;
         }
-        Ok(Orders { cancel: run.cancel_requested_at.is_some(), steps: job.findings.steps })
+        Ok(Orders {
+            cancel: run.cancel_requested_at.is_some(),
+            steps: job.findings.steps,
+            approved_wave: job.findings.approved_wave,
+        })
     }
 
     pub fn job_input(&self, lease: &Lease, name: &str) -> Result<Option<Download>> {

@@ -38,7 +38,7 @@ pub(super) fn fix_inputs(store: &Transaction, run: &mut Run, plan: &mut Job) -> 
 /// When a plan is done. The checks never run on a pool that the workspace chose.
 pub(super) fn add_checks(store: &Transaction, run: &Run) -> Result {
     if store.expect::<Organization>(&run.organization_id)?.estimates_cost {
-        let status = if run.request.plan.targets.is_empty() { JobStatus::Pending } else { JobStatus::Skipped };
+        let status = if run.request.plan.is_whole() { JobStatus::Pending } else { JobStatus::Skipped };
         store.save(&Job { status, ..Job::new(run, Phase::Cost, SITE_POOL) })?;
     }
     let sets = policy_sets::snapshot(store, &store.expect(&run.workspace_id)?, &run.working_objects())?;
@@ -134,7 +134,7 @@ impl Platform {
         };
         let task = match job.phase {
             Phase::Plan => Task::Plan { setting: setting()?, plan: run.request.plan.clone() },
-            Phase::Apply => Task::Apply { setting: setting()? },
+            Phase::Apply => Task::Apply { setting: setting()?, extensions: run.request.plan.extensions.clone() },
             Phase::Cost => Task::Cost { secrets: secrets()? },
             Phase::Policy => Task::Policy {
                 sets: sets_of(store, &run)?.into_iter().map(|(set, _)| set).collect(),

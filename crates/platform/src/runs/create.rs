@@ -41,6 +41,8 @@ pub struct RunRequest {
     /// Only for a plan-only run.
     pub terraform_version: Option<String>,
     pub variables: Option<Vec<RunVariable>>,
+    #[serde(flatten)]
+    pub extensions: jobs::Extensions,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -57,7 +59,18 @@ impl From<jobs::Variable> for RunVariable {
 }
 
 impl RunRequest {
-    fn plan(&mut self, configuration: &Configuration) -> Result<jobs::Plan> {
+    fn plan(&mut self, configuration: &Configuration, engine: jobs::Engine) -> Result<jobs::Plan> {
+        let mut extensions = std::mem::take(&mut self.extensions);
+        for text in [&mut extensions.rollout, &mut extensions.rollout_health] {
+            text.take_if(|it| it.trim().is_empty());
+        }
+        let flags = extensions.plan_flags();
+        flags.iter().try_for_each(|flag| check_text("option", flag))?;
+        let is_heeded = |flag: &&String| engine == jobs::Engine::Tofu && flag.starts_with("-exclude=");
+        if let Some(flag) = flags.iter().find(|flag| engine != jobs::Engine::Craton && !is_heeded(flag)) {
+            let name = flag.split('=').next().unwrap_or_default();
+            return invalid(format_args!("The workspace's engine has no {name}. Craton has."));
+        }
         let plan = jobs::Plan {
             speculative: configuration.is_speculative || self.plan_only == Some(true),
             saved: self.save_plan == Some(true),
@@ -66,6 +79,7 @@ impl RunRequest {
             refresh_only: self.refresh_only == Some(true),
             targets: self.target_addrs.take().unwrap_or_default(),
             replace: self.replace_addrs.take().unwrap_or_default(),
+            extensions,
         };
         if plan.refresh_only && (plan.destroy || !plan.refresh || !plan.replace.is_empty()) {
             return invalid("A refresh-only run cannot destroy, replace or skip the refresh.");
@@ -73,7 +87,9 @@ impl RunRequest {
         if plan.speculative && plan.saved {
             return invalid("A speculative plan cannot be saved.");
         }
-        if plan.targets.iter().chain(&plan.replace).any(|it| it.is_empty() || it.contains(char::is_control)) {
+        let addresses =
+            [&plan.targets, &plan.replace, &plan.extensions.exclude_addrs, &plan.extensions.immutable_addrs];
+        if addresses.into_iter().flatten().any(|it| it.is_empty() || it.contains(char::is_control)) {
             return invalid("An address must be one line of text.");
         }
         if self.terraform_version.as_ref().is_some_and(|version| !version.is_empty()) && !plan.speculative {
@@ -158,7 +174,8 @@ impl Flow<'_> {
         source: &str,
     ) -> Result<Run> {
         configuration.check_kept()?;
-        let (plan, settings, pool) = (request.plan(configuration)?, &workspace.settings, self.pool_of(workspace)?);
+        let (plan, settings, pool) =
+            (request.plan(configuration, workspace.settings.engine)?, &workspace.settings, self.pool_of(workspace)?);
         if plan.destroy && !settings.allows_destroy {
             return invalid("The workspace does not allow destroy plans.");
         }
@@ -205,6 +222,7 @@ impl Flow<'_> {
                 working_directory: settings.working_directory.clone(),
                 stages: Default::default(),
                 trace: Some(RunTrace::new(self.actor.trace)),
+                rounds: Default::default(),
             }),
             has_changes: false,
             state_id: None,
@@ -252,7 +270,9 @@ impl Flow<'_> {
 
 impl Session<'_> {
     pub fn create_run(&self, request: RunRequest, source: &str) -> Result<Allowed<Run>> {
-        let needed = if request.auto_apply == Some(true) { Rights::APPLY } else { Rights::PLAN };
+        // A health command is code that the apply runs, and that is in no configuration.
+        let has_command = request.extensions.rollout_health.as_ref().is_some_and(|command| !command.trim().is_empty());
+        let needed = if request.auto_apply == Some(true) || has_command { Rights::APPLY } else { Rights::PLAN };
         let workspace = self.open::<Workspace>(required(request.workspace.as_ref(), "workspace")?, needed)?;
         let Some(id) = request.configuration_version.as_ref().or(workspace.configuration_id.as_ref()) else {
             return invalid(match crate::vcs::is_following(self.store, &workspace.id)? {

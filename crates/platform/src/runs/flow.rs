@@ -64,7 +64,15 @@ impl Flow<'_> {
     /// `problem` says why, for an event that ends the run badly.
     pub fn advance(&self, run: Run, event: Event, problem: Option<String>) -> Result {
         let workspace = run.workspace_id.clone();
-        self.step(run, event, problem).and_then(|()| self.settle(&workspace))
+        if (run.status, event) == (Status::Applying, Event::Finish) && run.needs_another_round() {
+            // The end of the run destroys them.
+            let variables = serde_json::from_slice(&self.store.unseal(&run.own_variables())?.unwrap_or_default())?;
+            let id = run.id.clone();
+            self.step(run, event, problem).and_then(|()| self.start_next_round(&id, variables))?;
+        } else {
+            self.step(run, event, problem)?;
+        }
+        self.settle(&workspace)
     }
 
     /// Ends the runs that are stale, and lets the next have its turn.
@@ -78,7 +86,7 @@ impl Flow<'_> {
         for run in self.store.all::<Run>(&runs(planned))?.into_iter().filter(|run| run.state_id != state) {
             flow.step(run, Event::Stale, Some(STALE.into()))?;
         }
-        let mut workspace: Workspace = self.store.expect(id)?;
+        let workspace: Workspace = self.store.expect(id)?;
         let approved = self.store.all::<Run>(&runs("status = 'confirmed'"))?;
         let next = match &workspace.lock {
             _ if workspace.lost_run_id.is_some() => None,
@@ -86,7 +94,11 @@ impl Flow<'_> {
             None if approved.is_empty() => self.store.first(&runs("status = 'pending'"))?,
             None => approved.into_iter().next(),
         };
-        let Some(run) = next else { return Ok(()) };
+        next.map_or(Ok(()), |run| flow.admit(run, workspace))
+    }
+
+    /// Gives the run its turn, and the lock if it does not have that yet.
+    pub(super) fn admit(&self, run: Run, mut workspace: Workspace) -> Result {
         if workspace.lock.is_none() {
             workspace.lock_for(run.identity(), String::new());
             workspace.run_id = Some(run.id.clone());
@@ -98,7 +110,7 @@ impl Flow<'_> {
                 is_provisional.then(|| run.configuration_id.clone()).or(workspace.configuration_id);
         }
         self.store.save(&workspace)?;
-        flow.step(run, Event::Admit, None)
+        self.step(run, Event::Admit, None)
     }
 
     fn step(&self, mut run: Run, event: Event, problem: Option<String>) -> Result {

@@ -45,7 +45,7 @@ impl Basis {
 /// When a run has a new status, and still has its variables.
 pub(crate) fn follow(store: &Transaction, run: &Run) -> Result {
     let plan = &run.request.plan;
-    let is_whole = plan.targets.is_empty() && !plan.refresh_only;
+    let is_whole = plan.is_whole() && !plan.refresh_only;
     let counts = match run.status {
         Status::Applying => is_whole || !store.has_object(&name(&run.workspace_id))?,
         // No one approves a plan that has no changes.

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use craton_model::addr::{Mode, Target};
-use craton_model::plan::{Action, Importing, Invocation, OutputChange, Plan, PlanMode, ResourceChange};
+use craton_model::addr::{Mode, Selector, Target};
+use craton_model::plan::{Action, Importing, Invocation, OutputChange, Plan, PlanMode, ResourceChange, Staging};
 use craton_model::schema::Schemas;
 use craton_value::Value;
 use serde_json::value::RawValue;
@@ -64,6 +64,11 @@ impl Document<'_> {
             json.key("complete").bool(!plan.errored && !is_partial(plan));
         }
         json.key("errored").bool(plan.errored);
+        if let Some(staging) =
+            Some(&plan.staging).filter(|it| **it != Staging::default()).and_then(|it| serde_json::to_value(it).ok())
+        {
+            json.key("craton").raw(staging);
+        }
         Ok(())
     }
 
@@ -199,12 +204,12 @@ impl Document<'_> {
 
 /// Whether the options left part of the configuration out. Naming an action to invoke does not count.
 fn is_partial(plan: &Plan) -> bool {
-    let narrows = |target: &Target| match target {
-        Target::Module(_) => true,
-        Target::Resource(addr) => addr.resource.mode != Mode::Action,
-        Target::Instance(addr) => addr.resource.mode != Mode::Action,
+    let narrows = |target: &Selector| match target {
+        Selector::Exact(Target::Resource(addr)) => addr.resource.mode != Mode::Action,
+        Selector::Exact(Target::Instance(addr)) => addr.resource.mode != Mode::Action,
+        _ => true,
     };
-    plan.targets.iter().any(narrows) || !plan.excludes.is_empty()
+    plan.targets.iter().any(narrows) || !plan.excludes.is_empty() || !plan.staging.deferred.is_empty()
 }
 
 impl Writer {

@@ -124,8 +124,8 @@ impl Feed {
         self.shared.ledger.lock().tally
     }
 
-    pub fn take_tally(&self) -> Tally {
-        std::mem::take(&mut self.shared.ledger.lock().tally)
+    pub fn restart_tally(&self, so_far: Tally) {
+        self.shared.ledger.lock().tally = so_far;
     }
 }
 

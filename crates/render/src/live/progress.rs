@@ -65,9 +65,9 @@ impl Progress {
         self.feed.tally()
     }
 
-    /// As [`Progress::tally`], and counts from zero again: for between a plan and its apply.
-    pub fn take_tally(&self) -> Tally {
-        self.feed.take_tally()
+    /// Counts on from `so_far`, and forgets what was counted until now.
+    pub fn restart_tally(&self, so_far: Tally) {
+        self.feed.restart_tally(so_far);
     }
 }
 
@@ -104,6 +104,9 @@ fn describe(page: &mut Page, event: Event<'_>) {
             }
         }
         Event::Forgot { addr } => bold(page, format_args!("{addr}: Removed from the state")),
+        Event::Wave { number, waves, instances } => {
+            bold(page, format_args!("Wave {number} of {waves}: {instances} to replace"))
+        }
         Event::ProvisionStarted { addr, provisioner } => {
             bold(page, format_args!("{addr}: Provisioning with '{}'...", Printable(provisioner)));
         }

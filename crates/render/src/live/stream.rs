@@ -107,9 +107,9 @@ impl JsonStream {
         self.feed.tally()
     }
 
-    /// As [`JsonStream::tally`], and counts from zero again: for between a plan and its apply.
-    pub fn take_tally(&self) -> Tally {
-        self.feed.take_tally()
+    /// Counts on from `so_far`, and forgets what was counted until now.
+    pub fn restart_tally(&self, so_far: Tally) {
+        self.feed.restart_tally(so_far);
     }
 }
 

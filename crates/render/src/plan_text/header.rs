@@ -10,6 +10,14 @@ use craton_value::go_quote;
 use crate::style::{Ink, Page};
 
 pub(super) fn planned(page: &mut Page, change: &ResourceChange, dialect: Dialect) {
+    shared_lines(page, change, dialect);
+    if let Some(why) = &change.cause.why {
+        page.show(format_args!("  # why: {}\n", crate::style::Printable(why)));
+    }
+}
+
+/// Those that the other engines have too.
+fn shared_lines(page: &mut Page, change: &ResourceChange, dialect: Dialect) {
     // Terraform sets a forgotten resource one column to the left.
     let margin = if change.action == Action::Forget && dialect.is_terraform() { " " } else { "  " };
     if !move_alone(page, change) {

@@ -41,13 +41,21 @@ pub fn url(name: &str) -> String {
     format!("/assets/{}/{name}", *VERSION)
 }
 
+pub fn sheet() -> String {
+    SHEETS.iter().map(|(_, text)| *text).collect()
+}
+
+pub fn file(name: &str) -> Option<&'static str> {
+    FILES.iter().find(|(it, _)| *it == name).map(|(_, text)| *text)
+}
+
 pub fn routes() -> Vec<Route> {
     let route =
         Route::new("GET /assets/{build}/{asset}", "A style sheet, a script or an icon", Credential::None, |call| {
             let (name, kind) = (call.part(1), call.part(1).rsplit('.').next());
             let text: String = match name {
-                SHEET => SHEETS.iter().map(|(_, text)| *text).collect(),
-                _ => FILES.iter().find(|(it, _)| *it == name).ok_or(Error::NotFound)?.1.into(),
+                SHEET => sheet(),
+                _ => file(name).ok_or(Error::NotFound)?.into(),
             };
             let media_type = match kind {
                 Some("css") => "text/css; charset=utf-8",

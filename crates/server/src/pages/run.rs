@@ -5,12 +5,14 @@
 
 mod activity;
 mod ansi;
+mod brief;
 mod changes;
 mod checks;
 mod cost;
 mod decisions;
 mod dossier;
 mod events;
+mod file;
 mod graph;
 mod log;
 mod overview;
@@ -22,7 +24,9 @@ use craton_platform::jobs::{JobStatus, Phase};
 use craton_platform::{Page as Paging, Result};
 use maud::{Markup, html};
 
+use self::changes::Medium;
 use self::dossier::{Dossier, Standing};
+pub use self::file::review_html;
 use super::frame::{self, Page};
 use super::parts::{empty, run_path};
 use super::view::{View, page};
@@ -102,14 +106,14 @@ fn changes(view: &View, it: &Dossier, review: &craton_review::Review) -> Markup 
     let notes = it.notes();
     html! {
         @if search.resource.is_none() && review.changes.len() > 1 { (search.form(review)) }
-        (live("found", html! { (changes::list(review, &search, &listing.items, &notes)) (view.pager(&listing)) }))
+        (live("found", html! { (changes::list(review, &search, &listing.items, &notes, Medium::Page)) (view.pager(&listing)) }))
     }
 }
 
 fn panel(view: &View, it: &Dossier, tab: Tab) -> Result<Markup> {
     Ok(match (tab, &it.review) {
         (Tab::Changes, Some(review)) => changes(view, it, review),
-        (Tab::Graph, Some(review)) => graph::draw(review, it.progress.as_ref()),
+        (Tab::Graph, Some(review)) => graph::draw(review, it.progress.as_ref(), Medium::Page),
         (Tab::Timeline, _) => live("timeline", it.progress.as_ref().map(|it| it.timeline()).unwrap_or_default()),
         (Tab::Cost, _) => live("costs", it.cost.as_ref().map(|report| report.draw(view)).unwrap_or_default()),
         (Tab::Checks, _) => live("checks", checks::draw(it)),

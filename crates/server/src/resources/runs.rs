@@ -43,7 +43,9 @@ impl Resource for Allowed<Run> {
     fn render(&self, session: &Session, _: &Call) -> Result<Value> {
         let (plan, phases, may_stop) = (&self.request.plan, session.phases(self)?, session.may_stop(self));
         let list = |addresses: &Vec<String>| json!((!addresses.is_empty()).then_some(addresses));
-        let attributes = json!({
+        let rounds = &self.request.rounds;
+        let mut attributes = json!({
+            "round": rounds.number(), "deferred": rounds.deferred,
             "status": self.status, "status-timestamps": timestamps(&self.times, |status| status.word()),
             "created-at": time(self.created_at), "created-by-name": self.created_by.name, "message": self.message,
             "source": self.source, "trigger-reason": session.trigger_reason(self)?,
@@ -65,6 +67,7 @@ impl Resource for Allowed<Run> {
                 "can-override-policy-check": self.can(Rights::OVERRIDE_POLICIES),
             },
         });
+        json!(plan.extensions).as_object().into_iter().flatten().for_each(|(name, it)| attributes[name] = it.clone());
         let phase = |phase| phases.iter().find(|job| job.phase == phase).map(|job| &job.id);
         let relationships = json!({
             "workspace": one("workspaces", &self.workspace_id),
@@ -73,6 +76,7 @@ impl Resource for Allowed<Run> {
             "cost-estimate": one("cost-estimates", phase(Phase::Cost)),
             "policy-checks": many("policy-checks", phase(Phase::Policy)),
             "task-stages": many("task-stages", session.task_stages(self)?.iter().map(|it| &it.id)),
+            "previous-round": one("runs", &rounds.previous), "next-round": one("runs", &rounds.next),
             "created-by": person(&*self.created_by), "confirmed-by": person(self.confirmed_by.as_deref()),
         });
         resource("runs", &self.id, attributes, relationships)
@@ -86,6 +90,7 @@ fn work(job: &Allowed<Job>, session: &Session, call: &Call) -> Value {
         "log-read-url": call.url(&format!("signed/logs/{}", session.log_ticket(job))),
         "resource-additions": counts.additions, "resource-changes": counts.changes,
         "resource-destructions": counts.destructions, "resource-imports": counts.imports,
+        "waiting-wave": job.waiting_wave(),
     })
 }
 

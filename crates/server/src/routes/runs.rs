@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use craton_platform::configurations::{Configuration, ConfigurationRequest};
 use craton_platform::jobs::{Job, Phase};
-use craton_platform::runs::{Approval, Run, RunEvent, RunRequest, RunSearch};
+use craton_platform::runs::{Approval, Run, RunEvent, RunRequest, RunSearch, WaveApproval};
 use craton_platform::{Error, Purpose, Result, Session, states};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -130,6 +130,12 @@ fn decisions() -> Vec<Route> {
         change("POST runs/{id}/actions/apply", "run.apply", "Approve its plan", |s, call, body: Approval| {
             s.confirm(call.id(), body).map(|()| Reply::empty(202))
         }),
+        change(
+            "POST runs/{id}/actions/approve-wave",
+            "run.approve_wave",
+            "Approve a rollout's wave",
+            |s, call, body: WaveApproval| s.approve_wave(call.id(), body).map(|()| Reply::empty(202)),
+        ),
         decide("POST runs/{id}/actions/discard", "run.discard", "Drop a waiting run", |s, id, note| {
             s.discard(id, note)
         }),

@@ -65,7 +65,8 @@ impl Decoder<'_> {
                 );
             }
         }
-        options.targets = self.list(&content, "target").iter().filter_map(|it| self.target(it)).collect();
+        options.targets =
+            self.list(&content, "target").iter().filter_map(|it| self.target(it)).map(Into::into).collect();
         for expr in self.list(&content, "replace") {
             match self.target(expr).map(Target::into_instance) {
                 Some(Ok(instance)) if instance.resource.mode == Mode::Managed => options.replace.push(instance),

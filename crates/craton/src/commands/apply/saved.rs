@@ -4,6 +4,7 @@ use std::path::Path;
 
 use craton_config::{Config, GivenVariables, ModuleId, Variable};
 use craton_engine::Inputs;
+use craton_model::plan::some_of;
 use craton_syntax::{Diagnostic, Diagnostics};
 use craton_value::Value;
 
@@ -11,7 +12,7 @@ use crate::cloud::Remote;
 use crate::failure::{Failure, Outcome};
 use crate::flags::RunFlags;
 use crate::folder::{WorkingFolder, requirements};
-use crate::operation::{self, Operation};
+use crate::operation::{self, Operation, WaveChecks};
 use crate::plan_file::PlanFile;
 use crate::project::{NamedFiles, Variables};
 use crate::review::{Reviewer, Subject};
@@ -27,6 +28,14 @@ pub fn apply(shell: &'static Shell, path: &Path, flags: &RunFlags, reviewer: &Re
         return Err(Failure::new("Saved plan is incomplete", "Planning ended in an error, so it cannot be applied."));
     }
     origin.check_folder(&folder)?;
+    let given = flags.planning.rollout.checks();
+    if flags.planning.rollout.shapes_the_plan() || (plan.staging.waves.is_empty() && given != WaveChecks::default()) {
+        let detail =
+            "A rollout is part of a plan. Give -immutable and -rollout to \"craton plan\". Nothing was changed.";
+        return Err(Failure::new("Invalid command line", detail));
+    }
+    let saved = origin.wave_checks.clone();
+    let checks = WaveChecks { health: given.health.or(saved.health), asks: given.asks || saved.asks };
     if !flags.planning.is_default() {
         let detail = "Options such as -target and -replace shape a new plan. A saved plan is applied whole.";
         shell.console.warn("Planning options have no effect", detail);
@@ -52,14 +61,20 @@ pub fn apply(shell: &'static Shell, path: &Path, flags: &RunFlags, reviewer: &Re
     }
     let providers = until_exit(folder.providers(&required)?);
     origin.check_providers(providers)?;
-    let engine = operation::engine(&folder, config, providers, flags.parallelism())?;
+    let engine =
+        operation::engine(&folder, operation::run_context(&folder, (config, providers), flags, required.keys())?)?;
     shell.console.stream().inspect(|stream| stream.planned_changes(plan));
     reviewer.review(|| Subject::new(plan, config, providers, &origin.workspace))?.show(shell, super::UNCHANGED)?;
-    Operation { shell, config, providers, engine, store: open.store }.apply(
-        plan,
-        &ephemeral,
-        craton_render::Operation::Apply,
-    )
+    let operation = Operation { shell, config, providers, engine, store: open.store };
+    operation
+        .finish(operation.apply(plan, &ephemeral, &checks, Default::default())?, craton_render::Operation::Apply)?;
+    if !plan.staging.deferred.is_empty() {
+        shell
+            .console
+            .say(format_args!("\nStill deferred, for the next round: {}.", some_of(&plan.staging.obstacles())));
+        shell.console.advise("To go on, plan or apply again with -converge.");
+    }
+    Ok(())
 }
 
 /// The values that no plan holds. Any other value that is given has to agree with the plan.

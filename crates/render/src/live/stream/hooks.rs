@@ -47,6 +47,9 @@ impl Messages {
             }
             Event::Failed { task, elapsed } => self.task(task, Phase::Errored, None, elapsed),
             Event::Forgot { .. } => String::new(),
+            Event::Wave { number, waves, instances } => {
+                self.info("log", format_args!("Wave {number} of {waves}: {instances} to replace"), |_| {})
+            }
             Event::ProvisionStarted { addr, provisioner } => self.provision(addr, provisioner, Phase::Start, ""),
             Event::ProvisionOutput { addr, provisioner, line } => {
                 let lines = line.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty());

@@ -14,6 +14,9 @@ impl Messages {
         }
         self.planned_changes(plan, emit);
         emit(self.summary(Tally::of_plan(plan), Operation::Plan));
+        for note in plan.staging.notes() {
+            note.lines.iter().for_each(|line| emit(self.info("log", format_args!("{}: {line}", note.title), |_| {})));
+        }
         if !plan.outputs.is_empty() {
             emit(self.info("outputs", format_args!("Outputs: {}", plan.outputs.len()), |json| {
                 json.members("outputs", &plan.outputs, |json, change| {

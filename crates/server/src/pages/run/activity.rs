@@ -13,6 +13,7 @@ fn deed(action: &str) -> &str {
     match action {
         "created" => "started the run",
         "confirmed" => "approved the plan",
+        "approved_wave" => "approved a wave of the rollout",
         "discarded" => "discarded the run",
         "canceled" => "canceled the run",
         "force_canceled" => "forced the run to stop",

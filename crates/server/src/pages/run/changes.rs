@@ -21,6 +21,26 @@ const FEW: usize = 3;
 
 const MAX_DRIFT: usize = 100;
 
+/// Of one change, in a list of them.
+const MAX_CAUSES: usize = 16;
+
+/// Where a review is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    Page,
+    /// One file with all of it, and no server to ask.
+    File,
+}
+
+impl Medium {
+    pub fn link(self, address: &str) -> String {
+        match self {
+            Medium::Page => link(address),
+            Medium::File => format!("#change-{}", segment(address)),
+        }
+    }
+}
+
 /// Badges, by the address of their resource.
 pub type Notes<'a> = HashMap<&'a str, Vec<Markup>>;
 
@@ -93,6 +113,7 @@ pub fn cause(it: &Resource) -> Option<Markup> {
     Some(html! { (words) })
 }
 
+#[derive(Default)]
 pub struct Search<'a> {
     pub text: Option<&'a str>,
     pub action: Option<&'a str>,
@@ -142,18 +163,20 @@ impl Search<'_> {
 }
 
 /// Decides which diffs are in the page, and which of those are unfolded.
-struct Folder {
+struct Folder<'a> {
+    review: &'a Review,
+    medium: Medium,
     lines: usize,
     open_lines: usize,
     is_few: bool,
     is_alone: bool,
 }
 
-impl Folder {
+impl Folder<'_> {
     fn entry(&mut self, prefix: &str, it: &Resource, words: Markup, notes: &[Markup]) -> Markup {
         let (size, is_whole_object) =
             (it.lines.len(), matches!(it.action, Action::Create | Action::Delete | Action::Read));
-        let fits = self.is_alone || self.lines + size <= MAX_LINES;
+        let fits = self.is_alone || self.medium == Medium::File || self.lines + size <= MAX_LINES;
         let is_short = size <= MAX_OPEN_DIFF && self.open_lines < MAX_OPEN_LINES;
         let is_open = self.is_alone || fits && is_short && (self.is_few || !is_whole_object);
         self.lines += if fits { size } else { 0 };
@@ -166,12 +189,26 @@ impl Folder {
                     span { code { (it.address) } " " span.muted { (words) } @for note in notes { " " (note) } }
                 }
                 @if let Some(from) = &it.moved_from { p { "It was " code { (from) } "." } }
+                @if fits { (self.causes(it)) }
                 @if !fits { p { a href=(link(&it.address)) { "Show its " (count(size, "line")) } } }
                 @else if size == 0 { p.muted { "No attribute changes." } }
                 @else { (lines(&it.lines)) }
             }
-            a href=(link(&it.address)) aria-label={ "Link to " (it.address) } { "Link" }
+            a href=(self.medium.link(&it.address)) aria-label={ "Link to " (it.address) } { "Link" }
         } }
+    }
+
+    /// The chain of its causes, unless that is only the new block.
+    fn causes(&self, it: &Resource) -> Markup {
+        let root = self.review.explained(it).filter(|_| it.action != Action::Create || self.is_few);
+        let most = if self.is_alone { MAX_LINES } else { MAX_CAUSES };
+        let visits = Vec::from_iter(
+            root.into_iter().flat_map(|it| self.review.explanation.tree(it.fact).skip(1)).take(most + 1),
+        );
+        html! { @if !visits.is_empty() { ol.causes aria-label="Why" {
+            @for visit in visits.iter().take(most) { li data-depth=(visit.depth.min(3)) { "because " (visit.fact.to_string()) } }
+            @if visits.len() > most { li { "and so on" } }
+        } } }
     }
 
     fn module(&mut self, changes: &[&Resource], notes: &Notes) -> Markup {
@@ -191,28 +228,35 @@ impl Folder {
     /// What the plan undoes comes first.
     fn drift(&mut self, review: &Review, mut drift: Vec<&Resource>, is_open: bool) -> Markup {
         let undone: HashSet<_> = review.conflicts().into_iter().map(|(drift, _)| &drift.address).collect();
+        let most = if self.medium == Medium::File { drift.len() } else { MAX_DRIFT };
         drift.sort_by_key(|it| !undone.contains(&it.address));
         html! { details.bundle.drift #drift open[is_open || !undone.is_empty()] {
             summary {
                 strong { "Drift" } " "
                 span.muted { (count(drift.len(), "resource")) " changed outside, since the last apply" }
             }
-            ul { @for it in drift.iter().take(MAX_DRIFT) {
+            ul { @for it in drift.iter().take(most) {
                 @let words = html! {
                     @if it.action == Action::Delete { "is gone" } @else { "has changed" }
                     @if undone.contains(&it.address) { ", and this plan undoes that" }
                 };
                 (self.entry("drift-", it, words, &[]))
             } }
-            @if drift.len() > MAX_DRIFT { p.muted { "Search to see the other " (drift.len() - MAX_DRIFT) "." } }
+            @if drift.len() > most { p.muted { "Search to see the other " (drift.len() - most) "." } }
         } }
     }
 }
 
 /// `changes` are those of the selected that are on this page.
-pub fn list(review: &Review, search: &Search, changes: &[&Resource], notes: &Notes) -> Markup {
-    let mut folder =
-        Folder { lines: 0, open_lines: 0, is_few: changes.len() <= FEW, is_alone: search.resource.is_some() };
+pub fn list(review: &Review, search: &Search, changes: &[&Resource], notes: &Notes, medium: Medium) -> Markup {
+    let mut folder = Folder {
+        review,
+        medium,
+        lines: 0,
+        open_lines: 0,
+        is_few: changes.len() <= FEW,
+        is_alone: search.resource.is_some(),
+    };
     let drift = if search.action.is_some() { Vec::new() } else { search.select(&review.drift) };
     let all = html! { a href=(Tab::Changes.link()) { "Show all " (count(review.changes.len(), "change")) } };
     html! {

@@ -81,12 +81,14 @@ fn again(view: &View, it: &Dossier) -> Markup {
     let is_same_code = plan.speculative || it.workspace.configuration_id.is_none();
     let is_latest = it.workspace.configuration_id.as_ref() == Some(&it.run.configuration_id);
     let verb = if is_same_code || is_latest { "Run again" } else { "Run again with the latest configuration" };
-    let request = serde_json::json!({
+    let mut request = serde_json::json!({
         "workspace": it.workspace.id, "configuration-version": (is_same_code || is_latest).then_some(&it.run.configuration_id),
         "message": it.run.message, "auto-apply": false, "is-destroy": plan.destroy, "plan-only": plan.speculative,
         "save-plan": plan.saved, "refresh": plan.refresh, "refresh-only": plan.refresh_only,
         "target-addrs": plan.targets, "replace-addrs": plan.replace,
     });
+    let extensions = serde_json::json!(plan.extensions);
+    extensions.as_object().into_iter().flatten().for_each(|(name, it)| request[name] = it.clone());
     view.form(verb, "POST", "runs").fixed("", request).then(run_path(&it.workspace, "{id}")).quiet().render()
 }
 
@@ -96,6 +98,11 @@ pub fn draw(view: &View, it: &Dossier) -> Markup {
     let mut offer = |is_offered: bool, form: &dyn Fn() -> Option<Markup>| forms.extend(is_offered.then(form).flatten());
     let asking = |verb, name, warning: &str| Some(action(view, it, verb, name).confirm(warning).render());
     offer(run.permits(Event::Confirm) && run.can(Rights::APPLY), &|| approve(view, it));
+    let wave = it.job(Phase::Apply).and_then(|job| job.waiting_wave()).filter(|_| run.cancel_requested_at.is_none());
+    offer(run.can(Rights::APPLY), &|| {
+        let form = action(view, it, &format!("Approve wave {}", wave?), "approve-wave").fixed("wave", wave?);
+        Some(form.confirm("The old objects of this wave are destroyed. That cannot be undone.").render())
+    });
     offer(run.permits(Event::Override) && run.can(Rights::OVERRIDE_POLICIES), &|| override_policies(view, it));
     offer(run.permits(Event::Discard) && may_stop, &|| {
         let form = action(view, it, "Discard", "discard");
@@ -119,6 +126,10 @@ pub fn draw(view: &View, it: &Dossier) -> Markup {
     offer(may_repeat && !is_special, &|| Some(again(view, it)));
     let hint = match run.status {
         _ if is_special => "This run was given variables of its own. To run it again, start it as before.",
+        _ if wave.is_some() => {
+            "The wave's new objects exist beside the old ones. Once someone who may apply approves, the old ones go. \
+             Canceling the run keeps them."
+        }
         Status::PolicyOverride if !run.can(Rights::OVERRIDE_POLICIES) => {
             "Someone who may override policies has to accept this plan first."
         }
@@ -129,7 +140,7 @@ pub fn draw(view: &View, it: &Dossier) -> Markup {
     };
     // Not a hash of the markup, which has the page's query: a reason that is being typed must outlast a search.
     let attempt = it.job(Phase::Plan).map(|plan| plan.attempt);
-    let stamp = format!("{} {attempt:?} {is_cancelable} {is_lost} {}", run.status.word(), forms.len());
+    let stamp = format!("{} {attempt:?} {wave:?} {is_cancelable} {is_lost} {}", run.status.word(), forms.len());
     html! { div #decisions data-live=(stamp) { @if !forms.is_empty() || !hint.is_empty() { div.actions.decisions {
         @for form in forms { (form) }
         @if !hint.is_empty() { p.muted { (hint) } }

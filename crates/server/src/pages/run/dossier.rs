@@ -57,7 +57,9 @@ impl Standing {
     pub fn stamp(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         (self.run.status.word(), self.run.cancel_requested_at.is_some(), self.events.len()).hash(&mut hasher);
-        self.jobs.iter().for_each(|job| (job.status.word(), job.attempt, job.findings.steps).hash(&mut hasher));
+        self.jobs
+            .iter()
+            .for_each(|job| (job.status.word(), job.attempt, job.findings.steps, job.waiting_wave()).hash(&mut hasher));
         self.tasks.iter().for_each(|(_, task)| (task.status.word(), &task.message).hash(&mut hasher));
         hasher.finish()
     }

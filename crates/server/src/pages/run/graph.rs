@@ -9,7 +9,7 @@ use craton_review::graph::{declaration, split_module};
 use craton_review::{Resource, Review};
 use maud::{Markup, html};
 
-use super::changes::{self, Look, tally};
+use super::changes::{Look, Medium, tally};
 use super::live;
 use super::progress::{Progress, State};
 use crate::pages::parts::{Tone, badge, count, notice, segment};
@@ -61,7 +61,7 @@ fn fate(instances: &[&Resource], states: &[State]) -> Markup {
     } }
 }
 
-pub fn draw(review: &Review, progress: Option<&Progress>) -> Markup {
+pub fn draw(review: &Review, progress: Option<&Progress>, medium: Medium) -> Markup {
     let mut instances = BTreeMap::<_, Vec<_>>::new();
     review.changes.iter().for_each(|it| instances.entry(declaration(&it.address)).or_default().push(it));
     let ((needs, dependents), changed) = (edges(review), Vec::from_iter(instances.keys().map(String::as_str)));
@@ -86,7 +86,7 @@ pub fn draw(review: &Review, progress: Option<&Progress>) -> Markup {
         let look = own.iter().map(|it| it.action).min().map(Look::of);
         let link = match own {
             [] => None,
-            [only] => Some(changes::link(&only.address)),
+            [first, rest @ ..] if rest.is_empty() || medium == Medium::File => Some(medium.link(&first.address)),
             _ => Some(format!("?view=changes&q={}#details", segment(&search_for(node)))),
         };
         html! { li id={ "node-" (index) } data-module=(split_module(node).0) data-action=(look.map_or("unchanged", |it| it.name))

@@ -10,7 +10,7 @@ use maud::{Markup, Render, html};
 use super::changes::{self, Look, tally};
 use super::dossier::Dossier;
 use super::progress::duration;
-use super::{Tab, checks, graph};
+use super::{Tab, brief, checks, graph};
 use crate::pages::money::{difference, dollars};
 use crate::pages::parts::{Tone, badge, count, notice, outside_link, run_path, run_status, time};
 
@@ -59,6 +59,9 @@ pub fn status(it: &Dossier) -> Markup {
         (plan.saved, "Saved plan"),
         (plan.refresh_only, "Refresh only"),
         (!plan.refresh, "Without a refresh"),
+        (plan.extensions.minimal_refresh, "Minimal refresh"),
+        (plan.extensions.converge, "Converges"),
+        (plan.extensions.rollout_approve, "Each wave needs approval"),
         (it.run.request.auto_apply && !plan.speculative && !plan.saved, "Applies without approval"),
     ];
     let phases = [(Phase::Plan, "Plan"), (Phase::Cost, "Cost"), (Phase::Policy, "Policies"), (Phase::Apply, "Apply")];
@@ -125,6 +128,25 @@ fn tile(tab: Option<Tab>, title: &str, class: &str, figure: impl Render, detail:
     } }
 }
 
+/// Which round it is, and what else its request says that a reviewer must know.
+fn particulars(it: &Dossier) -> Markup {
+    let (rounds, extensions) = (&it.run.request.rounds, &it.run.request.plan.extensions);
+    let link = |id: &String, label| html! { " " a href=(run_path(&it.workspace, id)) { (label) } };
+    html! {
+        @if rounds.previous.is_some() || rounds.next.is_some() { (notice(Tone::Plain, html! {
+            "This is round " (rounds.number()) "."
+            @if let Some(id) = &rounds.previous { (link(id, "See the round before")) "." }
+            @if let Some(id) = &rounds.next { (link(id, "Go on to the next round")) "." }
+        })) }
+        @if !extensions.exclude_addrs.is_empty() { (notice(Tone::Waiting, html! {
+            "It leaves out " code { (format!("{:.500}", extensions.exclude_addrs.join(", "))) } " and what depends on that."
+        })) }
+        @if let Some(command) = &extensions.rollout_health { (notice(Tone::Plain, html! {
+            p { "Each wave must pass this health command:" } pre { (command) }
+        })) }
+    }
+}
+
 fn counts(review: &Review) -> Markup {
     let figure = html! {
         @for (look, number) in tally(&review.changes).into_iter().rev() {
@@ -145,7 +167,7 @@ fn price(it: &Dossier) -> Markup {
     let Some((estimate, report)) = job.map(|job| &job.findings.estimate).zip(it.cost.as_ref()) else {
         let (figure, detail) = match job.map(|job| job.status) {
             None => ("Not estimated", "The organization's settings can turn it on."),
-            Some(JobStatus::Skipped) => ("Not estimated", "The plan has targets."),
+            Some(JobStatus::Skipped) => ("Not estimated", "The plan leaves resources out."),
             Some(status) if !status.is_over() => ("Estimating…", ""),
             _ => ("Not estimated", job.and_then(|job| job.findings.problem.as_deref()).unwrap_or_default()),
         };
@@ -205,6 +227,7 @@ fn dangers(it: &Dossier, review: &Review) -> Markup {
             (Look::of(change.action).sign()) a href=(changes::link(&change.address)) { code { (change.address) } } " " (fate)
             @if let Some(cause) = changes::cause(change).filter(|_| !it.run.request.plan.destroy) { ", because " (cause) }
             "." (graph::reach_of(review, &change.address))
+            @if let Some(why) = review.why(change) { br; small.muted { "Why: " (why) } }
         }
     });
     let replaced = lost.iter().filter(|it| it.action != Action::Delete).count();
@@ -219,6 +242,7 @@ pub fn draw(it: &Dossier) -> Markup {
         (it.job(Phase::Plan).filter(|job| job.status == JobStatus::Finished), &it.run.request.plan.targets);
     html! {
         (news(it))
+        (particulars(it))
         @if let Some(progress) = it.progress.as_ref().filter(|_| it.run.status != Status::Applied) {
             (progress.meter())
         }
@@ -237,7 +261,7 @@ pub fn draw(it: &Dossier) -> Markup {
             (price(it))
             (verdict(it))
         } }
-        @if let Some(review) = &it.review { (dangers(it, review)) }
+        @if let Some(review) = &it.review { (dangers(it, review)) (brief::draw(review)) }
         (first_of("plain", "What has not passed", checks::objections(it).into_iter(), Tab::Checks))
     }
 }

@@ -1,5 +1,6 @@
 //! Lists of runs, and the forms that start one.
 
+use craton_api::jobs::Engine;
 use craton_platform::jobs::{JobStatus, Phase};
 use craton_platform::runs::{Operation, Run, RunSearch};
 use craton_platform::workspaces::{Execution, Workspace};
@@ -167,6 +168,28 @@ pub fn destroy_form<'a>(view: &'a View, workspace: &Allowed<Workspace>) -> Form<
         .then(run_path(workspace, "{id}"))
 }
 
+fn with_extensions<'a>(form: Form<'a>, workspace: &Allowed<Workspace>) -> Form<'a> {
+    let form = form
+        .lines("exclude-addrs", "Leave out these resources", &[])
+        .example("aws_instance.web[prod-*]")
+        .hint("Optional. What depends on them is left out too. In each of these lists, * is a wildcard.")
+        .check("converge", "Apply in rounds", false)
+        .hint("What cannot be planned yet is deferred to another run, which follows at once.")
+        .check("minimal-refresh", "Refresh only what changes", false)
+        .hint("It is quicker, and outside changes to the rest do not show.")
+        .lines("immutable-addrs", "Replace these rather than update them", &[])
+        .example("aws_instance.web")
+        .hint("Optional. Each new object is created before its old one goes.")
+        .text("rollout", "Replace in waves", "")
+        .example("1,25%,100%")
+        .hint("Optional. How many instances are new after each wave.")
+        .check("rollout-approve", "Ask before each wave's old objects go", false);
+    match workspace.can(Rights::APPLY) {
+        true => form.text("rollout-health", "Health command", "").hint("Optional. It must succeed for each wave."),
+        false => form,
+    }
+}
+
 fn start_form<'a>(view: &'a View, workspace: &Allowed<Workspace>) -> Form<'a> {
     let body = |flag: &str, is_on| json!({ "workspace": workspace.id, flag: is_on }).to_string();
     let kinds = [
@@ -188,6 +211,7 @@ fn start_form<'a>(view: &'a View, workspace: &Allowed<Workspace>) -> Form<'a> {
         .example("aws_instance.web[0]")
         .hint("Optional. One address a line. Each is destroyed and made anew, even if it has not changed.")
         .then(run_path(workspace, "{id}"));
+    let form = if workspace.settings.engine == Engine::Craton { with_extensions(form, workspace) } else { form };
     match workspace.settings.auto_apply && workspace.can(Rights::APPLY) {
         true => form.check("auto-apply", "Apply without asking", false).hint("Otherwise you review the plan first."),
         false => form.fixed("auto-apply", false),
