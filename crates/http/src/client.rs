@@ -17,7 +17,7 @@ use crate::trust::{TlsSettings, Trust};
 use crate::{Error, Request, Response, retry};
 
 /// The longest chain of redirects that is followed.
-pub const MAX_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 /// Says why a URL must not be asked for, as a predicate.
 type Guard = Arc<dyn Fn(&url::Url) -> Result<(), String> + Send + Sync>;

@@ -12,11 +12,11 @@ mod retry;
 mod tls;
 mod trust;
 
-pub use client::{Client, MAX_REDIRECTS};
+pub use client::Client;
 pub use error::Error;
 pub use message::{Request, Response, shown};
 pub use percent_encoding::percent_decode_str;
-pub use retry::{MAX_RETRY_AFTER, back_off};
+pub use retry::back_off;
 pub use trust::TlsSettings;
 pub use ureq::http::Method;
 pub use url::{Url, form_urlencoded};

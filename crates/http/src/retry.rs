@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
 /// The longest `Retry-After` that is waited for. A server that asks for more is not asked again.
-pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 pub const PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(32));
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use craton_syntax::Diagnostic;
 
 /// The largest CLI configuration, lock file or module manifest that is read.
-pub const MAX_SETTINGS_BYTES: u64 = 32 << 20;
+const MAX_SETTINGS_BYTES: u64 = 32 << 20;
 
 /// Words an I/O error. `title` says what could not be done.
 pub fn failure<'a>(title: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Diagnostic + 'a {

@@ -25,7 +25,6 @@ pub use archive::{MAX_PACKAGE_BYTES, MAX_PACKAGE_FILES};
 pub use cli_config::{CliConfig, Method, Origin, Pattern};
 use craton_model::addr::ProviderSource;
 use craton_model::version::Constraints;
-pub use files::MAX_SETTINGS_BYTES;
 pub use folder::{Folder, cache_folder, platform};
 pub use locate::{Located, NeedsInit, Reason, locate};
 pub use lock_file::{LOCK_FILE, LockFile, Locked};

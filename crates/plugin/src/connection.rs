@@ -24,7 +24,7 @@ use crate::reattach::{Address, Running};
 use crate::wire::{Method, Protocol, StdioData};
 
 /// The largest message that a provider may send. The largest known schema is a hundredth of this.
-pub const MAX_MESSAGE_BYTES: usize = 1 << 30;
+const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// Large enough that a schema arrives without waiting for acknowledgements.
 const WINDOW_BYTES: u32 = 16 << 20;

@@ -15,8 +15,6 @@ mod schema;
 mod spawn;
 mod wire;
 
-pub use connection::MAX_MESSAGE_BYTES;
 pub use factory::{Package, Plugins};
-pub use process::{HANDSHAKE_TIMEOUT, kill_providers};
+pub use process::kill_providers;
 pub use reattach::{REATTACH_VARIABLE, Running};
-pub use schema::MAX_SCHEMA_DEPTH;

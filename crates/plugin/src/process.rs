@@ -19,7 +19,7 @@ use crate::spawn::spawn;
 use crate::wire::Protocol;
 
 /// How long a provider may take from its launch to its handshake.
-pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How long a provider whose connection broke gets to finish dying and printing why.
 const DYING_TIME: Duration = Duration::from_secs(2);

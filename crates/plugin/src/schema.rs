@@ -15,8 +15,6 @@ use craton_model::schema::{FunctionSignature, ProviderSchema, Schema};
 use parking_lot::{Mutex, RwLock};
 use prost::bytes::Bytes;
 
-pub use decode::MAX_SCHEMA_DEPTH;
-
 use crate::connection::Connection;
 use crate::error::Error;
 use crate::factory::Launcher;

@@ -13,7 +13,7 @@ use crate::lexer::{Mode, TokenKind, tokenize};
 use crate::{Diagnostic, Diagnostics, MAX_FILE_BYTES, Sources, parse_file};
 
 /// The largest result. Indentation and alignment can make it far larger than the input.
-pub const MAX_FORMATTED_BYTES: usize = MAX_FILE_BYTES;
+const MAX_FORMATTED_BYTES: usize = MAX_FILE_BYTES;
 
 /// A token with its text, which need not come from the file.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ mod traversal;
 pub use body::{Attribute, Block, Body, Content, Label, Schema};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, did_you_mean, suggest};
 pub use expr::{BinaryOp, Call, Expr, ExprId, ExprKind, ExprNode, For, KeyForm, Literal, ObjectItem, UnaryOp};
-pub use format::{MAX_FORMATTED_BYTES, format_file};
+pub use format::format_file;
 pub use lexer::is_identifier;
 pub use parse::{
     MAX_ERRORS, MAX_EXPRESSION_HEIGHT, MAX_FILE_BYTES, MAX_NESTING, parse_expression, parse_file, parse_template,

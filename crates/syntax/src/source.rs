@@ -65,11 +65,6 @@ impl SourceFile {
         self.line_starts().get(line.saturating_sub(1) as usize).copied().unwrap_or(self.text.len() as u32)
     }
 
-    /// A line without its ending.
-    pub fn line_text(&self, line: u32) -> &str {
-        self.text.get(self.line_start(line) as usize..).and_then(|rest| rest.lines().next()).unwrap_or("")
-    }
-
     pub fn position(&self, byte: u32) -> Position {
         let line = self.line(byte);
         let before = self.text.get(self.line_start(line) as usize..self.text.floor_char_boundary(byte as usize));

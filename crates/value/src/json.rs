@@ -8,7 +8,7 @@ mod reader;
 
 use std::fmt::Write;
 
-pub use decode::{decode, decode_plain, implied_type};
+pub use decode::{decode, decode_plain};
 
 use crate::{Kind, PathError, Step, Type, Value, convert};
 

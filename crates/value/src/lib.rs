@@ -23,7 +23,7 @@ pub use convert::{Safety, can_convert, convert, unify};
 pub use dashu_int::{IBig, UBig};
 pub use defaults::Defaults;
 pub use marks::Marks;
-pub use number::{MAX_BINARY_EXPONENT, MAX_NUMBER_LENGTH, Notation, Number, NumberError};
+pub use number::{MAX_NUMBER_LENGTH, Notation, Number, NumberError};
 pub use path::{Path, PathError, Step};
 pub use refinements::{Bound, Refinements};
 pub use set::sort_text;

@@ -19,7 +19,7 @@ use float::Float;
 
 /// Apart from zero and the infinities, a magnitude lies between 2 to the minus this and 2 to the plus this,
 /// which is about `1e100000`.
-pub const MAX_BINARY_EXPONENT: i64 = 333_000;
+const MAX_BINARY_EXPONENT: i64 = 333_000;
 /// The longest text, in bytes, that is read as a number.
 pub const MAX_NUMBER_LENGTH: usize = 200_000;
 

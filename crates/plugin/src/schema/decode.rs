@@ -13,7 +13,7 @@ use prost::bytes::Bytes;
 use crate::wire::{Protocol, schemas as wire};
 
 /// How deep blocks and attributes may nest in a provider's schema.
-pub const MAX_SCHEMA_DEPTH: usize = 100;
+const MAX_SCHEMA_DEPTH: usize = 100;
 
 type Result<T> = std::result::Result<T, String>;
 

@@ -21,11 +21,6 @@ pub fn decode_plain(text: &[u8]) -> Result<Value, PathError> {
     reader.finish().map(|()| value)
 }
 
-/// The type of what [`decode_plain`] gives.
-pub fn implied_type(text: &[u8]) -> Result<Type, PathError> {
-    decode_plain(text).map(|value| value.ty().clone())
-}
-
 fn plain(reader: &mut Reader) -> Result<Value, PathError> {
     Ok(match reader.token()? {
         Token::Null => Value::NULL,
