@@ -4,6 +4,7 @@
 //! Markup is escaped by construction. A page works without script, and loads nothing from another host.
 
 mod assets;
+mod choices;
 mod form;
 mod frame;
 mod lines;

@@ -7,6 +7,7 @@
 use maud::{Markup, Render, html};
 use serde_json::Value;
 
+use super::choices::{Choices, pairs};
 use super::submit::{self, Submission, fingerprint};
 use super::view::View;
 use crate::route::page::{local, own_form};
@@ -33,9 +34,6 @@ struct Field {
     example: Option<String>,
     is_required: bool,
 }
-
-/// Each choice is a value and its label.
-type Choices = Vec<(String, String)>;
 
 enum Control {
     /// With the input's type.
@@ -64,10 +62,6 @@ impl View<'_> {
         let hidden = vec![(submit::CALL.into(), call), (submit::NAME.into(), verb.into())];
         Form { view: self, verb: verb.into(), hidden, fields: Vec::new(), class: "primary", fold: None, sent, edits }
     }
-}
-
-fn choices(all: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Choices {
-    all.into_iter().map(|(value, label)| (value.into(), label.into())).collect()
 }
 
 /// What it is sent with, and what happens afterwards.
@@ -173,7 +167,7 @@ impl Form<'_> {
         all: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
         chosen: &str,
     ) -> Self {
-        let mut all = choices(all);
+        let mut all = pairs(all);
         // A browser would send the first choice in its place.
         if !chosen.is_empty() && !all.iter().any(|(value, _)| value == chosen) {
             all.push((chosen.into(), "As it is now".into()));
@@ -189,7 +183,7 @@ impl Form<'_> {
         all: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
         chosen: &[String],
     ) -> Self {
-        self.field(name, "list", label, Control::Several(choices(all), chosen.into()))
+        self.field(name, "list", label, Control::Several(pairs(all), chosen.into()))
     }
 
     /// Words or a heading between the fields.

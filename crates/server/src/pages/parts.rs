@@ -72,6 +72,10 @@ pub fn workspace_path(workspace: &Allowed<Workspace>) -> String {
     format!("/app/{}/workspaces/{}", workspace.organization_name(), workspace.name)
 }
 
+pub fn workspace_link(workspace: &Allowed<Workspace>) -> Markup {
+    html! { a href=(workspace_path(workspace)) { (workspace.name) } }
+}
+
 pub fn run_path(workspace: &Allowed<Workspace>, run: &str) -> String {
     format!("{}/runs/{run}", workspace_path(workspace))
 }

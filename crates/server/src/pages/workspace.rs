@@ -2,15 +2,16 @@
 
 mod access;
 mod calls;
-mod choices;
 mod configuration;
 mod cost;
 mod create;
 mod drift;
 mod home;
+mod links;
 mod list;
 mod organizations;
 mod overview;
+mod placement;
 mod projects;
 mod resources;
 mod runs;
@@ -19,6 +20,7 @@ mod states;
 mod variable_sets;
 mod variables;
 
+use super::choices;
 use crate::route::Route;
 
 pub fn routes() -> Vec<Route> {

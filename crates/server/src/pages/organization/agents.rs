@@ -5,7 +5,7 @@ use craton_platform::pools::{Agent, Pool};
 use craton_platform::{Allowed, Error, Kind, Page as Paging, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::{self, Choices};
+use super::selection::{self, Selection};
 use super::{deleting, next_step, record, settings, tabs, tokens};
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, empty, section, snippet, table, time};
@@ -93,7 +93,7 @@ fn starting(view: &View, pool: &Allowed<Pool>) -> Result<Markup> {
 
 fn changes(view: &View, pool: &Allowed<Pool>) -> Result<Markup> {
     let path = format!("agent-pools/{}", pool.id);
-    let allowed = Choices::workspaces(view, view.session.linked(pool, Link::PoolWorkspace)?)?;
+    let allowed = Selection::workspaces(view, view.session.linked(pool, Link::PoolWorkspace)?)?;
     let save = view.form("Save the settings", "PATCH", &path).text("name", "Name", &pool.name).required();
     let save = save.check("organization-scoped", "Any workspace may use it", pool.serves_all);
     let save =
@@ -101,7 +101,7 @@ fn changes(view: &View, pool: &Allowed<Pool>) -> Result<Markup> {
     let consequence = "Its tokens stop working, and so do its agents. No workspace may be using it.";
     let delete = view.form("Delete the pool", "DELETE", path).confirm_by_typing(consequence, &pool.name);
     Ok(html! {
-        (section("Settings", html! { (choices::search(view, &[&allowed])) (save) }))
+        (section("Settings", html! { (selection::search(view, &[&allowed])) (save) }))
         (deleting("Delete this pool", consequence, delete.then(settings(pool, "agents")).news("The pool is deleted.")))
     })
 }

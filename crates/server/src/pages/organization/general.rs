@@ -6,9 +6,9 @@ use craton_platform::{Allowed, Result, Rights};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::choices::OFFERED;
 use super::deleting;
 use crate::call::Call;
+use crate::pages::choices::OFFERED;
 use crate::pages::frame::Page;
 use crate::pages::parts::{count, facts, section, segment, time};
 use crate::pages::view::{View, page_with};

@@ -5,8 +5,8 @@ use craton_platform::users::User;
 use craton_platform::{Allowed, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::OFFERED;
 use super::settings;
+use crate::pages::choices::OFFERED;
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, empty, section, table, time};
 use crate::pages::view::{View, page};

@@ -9,8 +9,8 @@ use craton_platform::policy_sets::PolicySet;
 use craton_platform::{Allowed, Error, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::{self, Choices};
 use super::policies::{self, language};
+use super::selection::{self, Selection};
 use super::{deleting, next_step, record, settings, tabs};
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, count, empty, facts, notice, section, table, time};
@@ -75,9 +75,9 @@ fn list(view: &View) -> Result<Page> {
 
 fn scope(view: &View, set: &Allowed<PolicySet>) -> Result<Markup> {
     let linked = |link| view.session.linked(set, link);
-    let projects = Choices::projects(view, linked(Link::PolicySetProject)?)?;
-    let workspaces = Choices::workspaces(view, linked(Link::PolicySetWorkspace)?)?;
-    let excluded = Choices::workspaces(view, linked(Link::PolicySetExclusion)?)?;
+    let projects = Selection::projects(view, linked(Link::PolicySetProject)?)?;
+    let workspaces = Selection::workspaces(view, linked(Link::PolicySetWorkspace)?)?;
+    let excluded = Selection::workspaces(view, linked(Link::PolicySetExclusion)?)?;
     if !set.can(Rights::MANAGE_POLICIES) {
         let all = [("Every workspace", html! { @if set.is_global { "Yes" } @else { "No" } })].into_iter();
         let lists = [("Projects", &projects), ("Workspaces", &workspaces), ("Excluded", &excluded)];
@@ -91,7 +91,7 @@ fn scope(view: &View, set: &Allowed<PolicySet>) -> Result<Markup> {
     );
     let save = workspaces.add_to(save, "workspaces", "And these workspaces");
     let save = excluded.add_to(save, "workspace-exclusions", "But never these workspaces");
-    Ok(html! { div.card { (choices::search(view, &[&projects, &workspaces])) (save) } })
+    Ok(html! { div.card { (selection::search(view, &[&projects, &workspaces])) (save) } })
 }
 
 fn changes(view: &View, set: &Allowed<PolicySet>) -> Result<Markup> {

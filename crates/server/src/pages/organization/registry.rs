@@ -12,7 +12,7 @@ use craton_platform::registry::modules::Module;
 use craton_platform::{Allowed, Result, Rights};
 use maud::{Markup, html};
 
-use super::{choices, next_step, tabs, vcs};
+use super::{next_step, tabs, vcs};
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, empty, section, table, time};
 use crate::pages::view::{View, page, seen};
@@ -91,7 +91,7 @@ fn modules(view: &View) -> Result<Page> {
 }
 
 fn publish(view: &View) -> Result<Page> {
-    let (it, connections) = (view.organization(Rights::MANAGE_MODULES)?, choices::connections(view)?);
+    let (it, connections) = (view.organization(Rights::MANAGE_MODULES)?, vcs::connections(view)?);
     let (path, made) = (format!("organizations/{}/registry-modules", it.name), registry(&it, "/modules/{id}/versions"));
     let is_connected = !connections.is_empty();
     let tagged = vcs::repository(view.form("Publish its tags", "POST", format!("{path}/vcs")), connections, None)

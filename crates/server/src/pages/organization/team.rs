@@ -8,19 +8,20 @@ use craton_platform::workspaces::Workspace;
 use craton_platform::{Allowed, Error, Kind, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::{self, Choices};
 use super::members::person;
+use super::selection::{self, Selection};
 use super::teams::{describe, duties};
 use super::{deleting, record, settings, tokens};
+use crate::pages::choices::OFFERED;
 use crate::pages::frame::Page;
-use crate::pages::parts::{empty, section, table, workspace_path};
+use crate::pages::parts::{empty, section, table, workspace_link};
 use crate::pages::view::{View, page, seen};
 use crate::route::Route;
 
 type Part = fn(&View, &Allowed<Team>) -> Result<Markup>;
 
 fn adding(view: &View, team: &Allowed<Team>, path: &str) -> Result<Markup> {
-    let others = view.session.candidates_for(team, choices::OFFERED)?;
+    let others = view.session.candidates_for(team, OFFERED)?;
     let invite = html! { "Someone new? " a href=(settings(team, "members")) { "Add them to the organization" } "." };
     let add = view.form("Add to the team", "POST", path).news("The team has its new members.");
     let add = match others.total {
@@ -56,7 +57,7 @@ fn grant_row(view: &View, team: &Team, grant: &Allowed<Grant>) -> Result<[Markup
     let (name, kind, path, needed) = match grant.target() {
         Target::Workspace => {
             let it = view.session.find::<Workspace>(&grant.target_id)?;
-            let link = html! { a href=(workspace_path(&it)) { (it.name) } };
+            let link = workspace_link(&it);
             (link, "Workspace", "team-workspaces", Rights::ADMINISTER_WORKSPACE)
         }
         Target::Project => {
@@ -75,11 +76,11 @@ fn grant_row(view: &View, team: &Team, grant: &Allowed<Grant>) -> Result<[Markup
 }
 
 fn giving(view: &View, team: &Team) -> Result<Markup> {
-    let (projects, workspaces) = (Choices::projects(view, Vec::new())?, Choices::workspaces(view, Vec::new())?);
+    let (projects, workspaces) = (Selection::projects(view, Vec::new())?, Selection::workspaces(view, Vec::new())?);
     let (read, write) = (("read", "Read: see runs, variables and states"), ("write", "Write: also plan and apply"));
     let maintain = ("maintain", "Maintain: also manage its workspaces");
     let admin = ("admin", "Admin: everything, with settings and access");
-    let give = |kind: &str, label, targets: &Choices, roles: [(&str, &str); 4]| {
+    let give = |kind: &str, label, targets: &Selection, roles: [(&str, &str); 4]| {
         let form = view.form("Give access", "POST", format!("team-{kind}s")).fixed("team", team.id.as_str());
         let form = form.select(kind, label, targets.all.clone(), "").required().select("access", "Role", roles, "read");
         html! {
@@ -89,7 +90,7 @@ fn giving(view: &View, team: &Team) -> Result<Markup> {
         }
     };
     Ok(html! {
-        (choices::search(view, &[&projects, &workspaces]))
+        (selection::search(view, &[&projects, &workspaces]))
         div.columns {
             (give("project", "Project", &projects, [read, write, maintain, admin]))
             (give("workspace", "Workspace", &workspaces, [read, ("plan", "Plan: also start plans"), write, admin]))

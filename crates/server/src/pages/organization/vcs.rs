@@ -4,8 +4,9 @@ use craton_platform::vcs::{Connection, Followed, Provider};
 use craton_platform::{Allowed, Error, Result, Rights, Time};
 use maud::{Markup, html};
 
-use super::choices::{self, Choices};
+use super::selection::{self, Selection};
 use super::{deleting, next_step, record, settings, tabs};
+use crate::pages::choices::{self, Choices, OFFERED};
 use crate::pages::form::Form;
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, empty, facts, section, table, time};
@@ -53,8 +54,12 @@ pub fn title(connection: &Connection) -> &str {
     if connection.name.is_empty() { &connection.http_url } else { &connection.name }
 }
 
+pub fn connections(view: &View) -> Result<Choices> {
+    choices::labelled_connections(view, OFFERED, |it| title(it).into())
+}
+
 /// The fields that name a repository.
-pub fn repository<'a>(form: Form<'a>, connections: Vec<(String, String)>, followed: Option<&Followed>) -> Form<'a> {
+pub fn repository<'a>(form: Form<'a>, connections: Choices, followed: Option<&Followed>) -> Form<'a> {
     let token = followed.and_then(|it| it.token_id.as_deref()).unwrap_or_default();
     form.select("vcs-repo.oauth-token-id", "Connection", connections, token)
         .text("vcs-repo.identifier", "Repository", followed.map_or("", |it| &it.identifier))
@@ -151,7 +156,7 @@ fn connect(view: &View) -> Result<Page> {
         .lead("Credentials are stored encrypted, and never shown again."))
 }
 
-fn changes(view: &View, it: &Allowed<Connection>, projects: &Choices) -> Result<Markup> {
+fn changes(view: &View, it: &Allowed<Connection>, projects: &Selection) -> Result<Markup> {
     let path = format!("oauth-clients/{}", it.id);
     let save = view.form("Save the settings", "PATCH", &path).text("name", "Name", &it.name);
     let save = save.check("organization-scoped", "Any project may use it", it.serves_all);
@@ -166,7 +171,7 @@ fn changes(view: &View, it: &Allowed<Connection>, projects: &Choices) -> Result<
     let delete = view.form("Delete the connection", "DELETE", path).confirm_by_typing(consequence, title(it));
     let delete = delete.then(settings(it, "vcs")).news("The connection is deleted.");
     Ok(html! {
-        (section("Settings", html! { (choices::search(view, &[projects])) (save) }))
+        (section("Settings", html! { (selection::search(view, &[projects])) (save) }))
         (section("Credentials", html! { p.muted { "A secret that you leave empty stays as it is." } (replace) }))
         (deleting("Delete this connection", consequence, delete))
     })
@@ -174,7 +179,7 @@ fn changes(view: &View, it: &Allowed<Connection>, projects: &Choices) -> Result<
 
 fn show(view: &View) -> Result<Page> {
     let (organization, it) = record::<Connection>(view)?;
-    let projects = Choices::projects(view, view.session.projects_served(&it)?)?;
+    let projects = Selection::projects(view, view.session.projects_served(&it)?)?;
     let mut known = vec![
         ("Service", html! { (display_name(it.provider)) }),
         ("Address", html! { (it.http_url) }),

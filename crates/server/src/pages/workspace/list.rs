@@ -5,10 +5,12 @@ use craton_platform::workspaces::{Concern, Workspace, WorkspaceSearch};
 use craton_platform::{Allowed, Listing, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::{self, Choices, pairs, workspace_link};
+use super::choices::{self, Choices, pairs};
 use super::{drift, runs};
 use crate::pages::frame::Page;
-use crate::pages::parts::{Filter, Tone, badge, count, empty, run_path, run_status, section, segment, table, time};
+use crate::pages::parts::{
+    Filter, Tone, badge, count, empty, run_path, run_status, section, segment, table, time, workspace_link,
+};
 use crate::pages::view::{View, page};
 use crate::route::Route;
 

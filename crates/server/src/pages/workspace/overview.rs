@@ -7,7 +7,7 @@ use craton_platform::workspaces::Workspace;
 use craton_platform::{Allowed, Kind, Page as Paging, Result, Rights};
 use maud::{Markup, html};
 
-use super::choices::execution_label;
+use super::placement::execution_label;
 use super::settings::engine_label;
 use super::{configuration, cost, drift, list, resources, runs};
 use crate::pages::frame::Page;

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::settings::{tag_field, typed_tags};
-use super::{access, choices, list};
+use super::{access, list, placement};
 use crate::call::Call;
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, count, empty, section, segment, table};
@@ -62,7 +62,7 @@ fn settings(view: &View, project: &Allowed<Project>) -> Result<Markup> {
     let names = form("Save the project").text("name", "Name", &project.name).required();
     let placement = (project.execution, project.pool_id.as_ref());
     let running =
-        choices::execution(view, form("Save where it runs"), ("default-", "As the organization has it"), placement)?;
+        placement::field(view, form("Save where it runs"), ("default-", "As the organization has it"), placement)?;
     let tags = tag_field(view.own_form("Save the tags"), &view.session.project_tags(project)?)
         .hint("One a line, as key=value. Its workspaces inherit them.");
     Ok(html! {

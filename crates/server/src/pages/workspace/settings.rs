@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::calls::{self, send, text, workspace_ids};
 use super::list::tag_text;
-use super::{access, choices};
+use super::{access, choices, links, placement};
 use crate::call::Call;
 use crate::pages::form::Form;
 use crate::pages::frame::Page;
@@ -74,7 +74,7 @@ fn identity<'a>(view: &'a View, workspace: &Allowed<Workspace>) -> Result<Form<'
 fn running<'a>(view: &'a View, workspace: &Allowed<Workspace>) -> Result<Form<'a>> {
     let (settings, placement) = (&workspace.settings, (workspace.execution, workspace.pool_id.as_ref()));
     let engine = ENGINES.iter().find(|(_, it)| *it == settings.engine).map_or("", |(word, _)| word);
-    Ok(choices::execution(view, change(view, workspace, "Save how it runs"), ("", "As the project has it"), placement)?
+    Ok(placement::field(view, change(view, workspace, "Save how it runs"), ("", "As the project has it"), placement)?
         .select("engine", "Engine", ENGINES.map(|(word, it)| (word, engine_label(it))), engine)
         .text("terraform-version", "Engine version", &settings.engine_version)
         .hint("For OpenTofu and Terraform: latest, a version or a constraint, among those that the agent has.")
@@ -106,7 +106,7 @@ fn sharing(view: &View, workspace: &Allowed<Workspace>) -> Result<Markup> {
         (form)
         @if !workspace.settings.shares_state {
             h3.later { "Or only with these" }
-            (choices::linked_workspaces(view, ids, &consumers(workspace), "will no longer be able to read this state.", true)?)
+            (links::linked_workspaces(view, ids, &consumers(workspace), "will no longer be able to read this state.", true)?)
         }
     })
 }

@@ -8,7 +8,8 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::calls::workspace_ids;
-use super::choices::{self, ALL, linked_workspaces};
+use super::choices::{self, ALL};
+use super::links::linked_workspaces;
 use super::variables::Editor;
 use crate::call::Call;
 use crate::pages::form::Form;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::require_admin;
 use crate::call::Call;
+use crate::pages::choices::OFFERED;
 use crate::pages::frame::Page;
-use crate::pages::organization::choices::OFFERED;
 use crate::pages::organization::{deleting, settings, tabs, tokens};
 use crate::pages::parts::{Tone, badge, empty, section, segment, table, time};
 use crate::pages::view::{View, page, page_with};

@@ -8,13 +8,13 @@ use craton_platform::{Allowed, Result, Rights};
 use maud::{Markup, html};
 use serde_json::Value;
 
-use crate::pages::organization::choices::{self, OFFERED};
+use crate::pages::choices::OFFERED;
 use crate::pages::organization::{policies, vcs};
 use crate::pages::parts::{empty, facts, outside_link, section, snippet, time};
 use crate::pages::view::View;
 
 fn connect(view: &View, set: &Allowed<PolicySet>, followed: Option<&Followed>) -> Result<Markup> {
-    let (connections, path) = (choices::connections(view)?, format!("policy-sets/{}", set.id));
+    let (connections, path) = (vcs::connections(view)?, format!("policy-sets/{}", set.id));
     if connections.is_empty() {
         return Ok(vcs::missing(set));
     }

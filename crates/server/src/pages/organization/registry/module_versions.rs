@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::module::{path, title};
 use super::{CALL, api_path, registry};
 use crate::pages::frame::Page;
-use crate::pages::organization::{choices, deleting, record, vcs};
+use crate::pages::organization::{deleting, record, vcs};
 use crate::pages::parts::{Tone, badge, empty, outside_link, section, segment, snippet, table, time};
 use crate::pages::view::View;
 
@@ -41,7 +41,7 @@ fn row(view: &View, module: &Allowed<Module>, it: &ModuleVersion) -> [Markup; 4]
 fn repository(view: &View, module: &Allowed<Module>, followed: &Followed) -> Result<Markup> {
     let resync = view.form("Read the tags again", "POST", format!("registry-modules/{}/actions/resync", module.id));
     let change = view.form("Save the repository", "PATCH", api_path(module, "modules", &title(module)));
-    let change = vcs::repository(change, choices::connections(view)?, Some(followed)).news("The repository is saved.");
+    let change = vcs::repository(change, vcs::connections(view)?, Some(followed)).news("The repository is saved.");
     Ok(html! {
         p {
             "Each tag of " (outside_link(&followed.url, &followed.identifier)) " such as v1.2.0 becomes a version. "

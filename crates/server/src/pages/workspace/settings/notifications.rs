@@ -8,11 +8,11 @@ use craton_platform::workspaces::Workspace;
 use craton_platform::{Allowed, Error, Page as Paging, Result, Rights};
 use maud::{Markup, html};
 
+use crate::pages::choices::ALL;
 use crate::pages::form::Form;
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, count, empty, section, table, time, workspace_path};
 use crate::pages::view::{View, page};
-use crate::pages::workspace::choices::ALL;
 use crate::route::Route;
 
 /// In a larger organization, recipients are given by address.

@@ -4,11 +4,11 @@ use craton_platform::watching::tasks::{Level, Stage, Task, Terms};
 use craton_platform::{Result, Rights};
 use maud::{Markup, html};
 
+use crate::pages::choices::ALL;
 use crate::pages::form::Form;
 use crate::pages::frame::Page;
 use crate::pages::parts::{Tone, badge, empty, section, table};
 use crate::pages::view::{View, page};
-use crate::pages::workspace::choices::ALL;
 use crate::route::Route;
 
 fn stage_label(stage: Stage) -> &'static str {

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::change;
 use crate::call::Call;
+use crate::pages::choices::ALL;
 use crate::pages::frame::Page;
-use crate::pages::parts::{empty, section, table, time};
+use crate::pages::parts::{empty, section, table, time, workspace_link};
 use crate::pages::view::{View, page_with, seen};
 use crate::pages::workspace::calls::{self, workspace_ids};
-use crate::pages::workspace::choices::{ALL, workspace_link};
 use crate::reply::Reply;
 use crate::route::Route;
 

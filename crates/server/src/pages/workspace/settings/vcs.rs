@@ -7,11 +7,11 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::change;
+use crate::pages::choices::{self, ALL, Choices, pairs};
 use crate::pages::form::Form;
 use crate::pages::frame::Page;
 use crate::pages::parts::{empty, outside_link, section};
 use crate::pages::view::{View, page};
-use crate::pages::workspace::choices::{self, ALL, Choices, pairs};
 use crate::route::Route;
 
 pub fn no_connection(view: &View) -> Result<Markup> {

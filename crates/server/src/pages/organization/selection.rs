@@ -1,31 +1,30 @@
-//! What a form offers to choose from. Of a long list it offers the start, and a search finds the rest.
+//! Projects or workspaces to choose several of. Of a long list a form offers the start, and a search finds the rest.
 
 use craton_platform::projects::{Project, ProjectSearch};
 use craton_platform::workspaces::{Workspace, WorkspaceSearch};
-use craton_platform::{Allowed, Guarded, Listing, Page as Paging, Result, Rights};
+use craton_platform::{Allowed, Guarded, Listing, Result, Rights};
 use maud::{Markup, html};
 
+use crate::pages::choices::{Choices, OFFERED};
 use crate::pages::form::Form;
 use crate::pages::view::{View, seen};
 
-pub const OFFERED: Paging = Paging { number: 1, size: 200 };
-
-/// Each is an id and a name.
-pub struct Choices {
-    pub all: Vec<(String, String)>,
+pub struct Selection {
+    /// Ids with their names.
+    pub all: Choices,
     chosen: Vec<String>,
     is_cut: bool,
     /// One that is chosen is not for the caller to see, and saving the list would drop it.
     is_hidden: bool,
 }
 
-impl Choices {
+impl Selection {
     fn new<T: Guarded>(
         view: &View,
         offered: Listing<Allowed<T>>,
         chosen: Vec<String>,
         name: fn(&T) -> String,
-    ) -> Result<Choices> {
+    ) -> Result<Selection> {
         let (mut all, is_cut) = (Vec::new(), offered.total > offered.items.len() as u64);
         for id in &chosen {
             all.extend(seen(view.session.find::<T>(id))?.map(|it| (id.clone(), name(&it))));
@@ -34,20 +33,20 @@ impl Choices {
         all.sort_by(|a, b| a.1.cmp(&b.1));
         let others = offered.items.iter().filter(|it| !chosen.iter().any(|id| id == it.id()));
         all.extend(others.map(|it| (it.id().into(), name(it))));
-        Ok(Choices { all, chosen, is_cut, is_hidden })
+        Ok(Selection { all, chosen, is_cut, is_hidden })
     }
 
-    pub fn workspaces(view: &View, chosen: Vec<String>) -> Result<Choices> {
+    pub fn workspaces(view: &View, chosen: Vec<String>) -> Result<Selection> {
         let search = WorkspaceSearch { name: view.call.get("q"), ..WorkspaceSearch::default() };
         let offered = view.session.workspaces(view.call.id(), &search, OFFERED)?;
-        Choices::new(view, offered, chosen, |it: &Workspace| it.name.clone())
+        Selection::new(view, offered, chosen, |it: &Workspace| it.name.clone())
     }
 
-    pub fn projects(view: &View, chosen: Vec<String>) -> Result<Choices> {
+    pub fn projects(view: &View, chosen: Vec<String>) -> Result<Selection> {
         let (text, right) = (view.call.get("q"), Rights::empty());
         let search = ProjectSearch { text, names: Vec::new(), right, is_reversed: false };
         let offered = view.session.projects(view.call.id(), &search, OFFERED)?;
-        Choices::new(view, offered, chosen, |it: &Project| it.name.clone())
+        Selection::new(view, offered, chosen, |it: &Project| it.name.clone())
     }
 
     pub fn add_to<'a>(&self, form: Form<'a>, name: &str, label: &str) -> Form<'a> {
@@ -67,15 +66,9 @@ impl Choices {
 }
 
 /// For above the form, if one of its lists is too long.
-pub fn search(view: &View, lists: &[&Choices]) -> Markup {
+pub fn search(view: &View, lists: &[&Selection]) -> Markup {
     html! { @if view.call.get("q").is_some() || lists.iter().any(|list| list.is_cut) {
         p.muted { "Up to " (OFFERED.size) " are offered. Save your choices before you search for others." }
         (view.filters(Some("Find by name"), &[]))
     } }
-}
-
-/// The connections to version control that have credentials, by the ids of those.
-pub fn connections(view: &View) -> Result<Vec<(String, String)>> {
-    let all = view.session.connections(view.call.id(), OFFERED)?.items;
-    Ok(all.iter().filter_map(|it| Some((it.token_id.clone()?, super::vcs::title(it).into()))).collect())
 }
