@@ -7,8 +7,10 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
 use craton_backend::{Settings, StatePaths, record};
-use craton_install::{InstallOptions, LOCK_FILE, LockChange, ModuleEvent, ModuleInstaller, manifest};
+use craton_config::Config;
+use craton_install::{InstallOptions, LOCK_FILE, LockChange, ModuleEvent, ModuleInstaller, Requirements, manifest};
 use craton_model::state::State;
+use craton_testing::Suite;
 
 use crate::cloud::Remote;
 use crate::failure::{Failure, Outcome};
@@ -119,36 +121,12 @@ impl Init {
         let mut state = self.state(&project)?;
 
         let mut tests = project.tests(&self.tests.path)?;
-        let config = match copier {
-            _ if !self.get => project.config_for_init(&mut manifest::installed(&folder.places.data_dir)?)?,
-            Some(installer) => project.install_modules(installer, &mut tests)?,
-            None => {
-                let network = shell.network(folder.dialect())?;
-                project.install_modules(
-                    ModuleInstaller::new(&folder.places, &network, self.upgrade, report)?,
-                    &mut tests,
-                )?
-            }
-        };
-        if !self.get {
-            project.check_modules_installed(&config)?;
-            project.load_installed_test_modules(&mut tests)?;
-        }
+        let config = self.get_modules(&project, &mut tests, copier, report)?;
 
         adopt_hosts(&config, &mut state);
         let mut required = requirements(&config, &state);
         tests.add_requirements(&config, &mut required);
-        console.milestone("initializing_provider_plugin_from_config_message", "Initializing provider plugins...");
-        match folder.install_providers(&required, &self.install_options())? {
-            LockChange::Created => {
-                console.milestone("lock_info", format_args!("Wrote {LOCK_FILE}. Keep it in version control."))
-            }
-            LockChange::Updated => console.milestone(
-                "dependencies_lock_changes_info",
-                format_args!("Updated {LOCK_FILE}. Review the change and commit it."),
-            ),
-            LockChange::Unchanged => {}
-        }
+        self.get_providers(folder, &required)?;
         // Even an empty data folder tells later commands that this is no fresh clone, for them to set up themselves.
         let data_dir = &folder.places.data_dir;
         std::fs::create_dir_all(data_dir).map_err(|error| {
@@ -158,6 +136,44 @@ impl Init {
         match self.json {
             true => console.milestone("output_init_success_message", SUCCESS),
             false => console.announce(format_args!("\n{SUCCESS}")),
+        }
+        Ok(())
+    }
+
+    /// The whole configuration. With `-get=false` its modules must be there already.
+    fn get_modules(
+        &self,
+        project: &Project,
+        tests: &mut Suite,
+        copier: Option<ModuleInstaller>,
+        report: &dyn Fn(ModuleEvent),
+    ) -> Outcome<Config> {
+        let folder = &project.folder;
+        if !self.get {
+            let config = project.config_for_init(&mut manifest::installed(&folder.places.data_dir)?)?;
+            project.check_modules_installed(&config)?;
+            project.load_installed_test_modules(tests)?;
+            return Ok(config);
+        }
+        if let Some(installer) = copier {
+            return project.install_modules(installer, tests);
+        }
+        let network = folder.shell.network(folder.dialect())?;
+        project.install_modules(ModuleInstaller::new(&folder.places, &network, self.upgrade, report)?, tests)
+    }
+
+    fn get_providers(&self, folder: &WorkingFolder, required: &Requirements) -> Outcome {
+        let console = &folder.shell.console;
+        console.milestone("initializing_provider_plugin_from_config_message", "Initializing provider plugins...");
+        match folder.install_providers(required, &self.install_options())? {
+            LockChange::Created => {
+                console.milestone("lock_info", format_args!("Wrote {LOCK_FILE}. Keep it in version control."))
+            }
+            LockChange::Updated => console.milestone(
+                "dependencies_lock_changes_info",
+                format_args!("Updated {LOCK_FILE}. Review the change and commit it."),
+            ),
+            LockChange::Unchanged => {}
         }
         Ok(())
     }

@@ -1,21 +1,12 @@
 //! The test files of a project, with the modules that their runs name.
 
-use craton_config::{Config, Installed, Locator, ModuleRequest};
-use craton_syntax::{Diagnostic, Name};
+use craton_config::{Config, Locator};
 use craton_testing::Suite;
 
 use super::Project;
+use super::modules::AnyLocal;
 use crate::failure::Outcome;
 use crate::folder::DISK;
-
-/// Renaming a run changes the name under which its module is recorded, and for a local one that needs no `init`.
-struct LocalOrInstalled(Installed);
-
-impl Locator for LocalOrInstalled {
-    fn locate(&mut self, request: &ModuleRequest<'_>) -> Result<Name, Diagnostic> {
-        request.local_dir().map_or_else(|| self.0.locate(request), |dir| Ok(dir.into()))
-    }
-}
 
 impl Project {
     /// Without the modules.
@@ -31,7 +22,8 @@ impl Project {
     }
 
     pub fn load_installed_test_modules(&self, suite: &mut Suite) -> Outcome {
-        self.load_test_modules(suite, &mut LocalOrInstalled(self.installed()?))
+        // Renaming a run changes the name under which its module is recorded, and for a local one that needs no `init`.
+        self.load_test_modules(suite, &mut AnyLocal(self.installed()?))
     }
 
     /// The configuration, which may lack provider configurations that only its tests have.
