@@ -9,6 +9,7 @@ mod registry;
 mod runs;
 mod site;
 mod states;
+mod tags;
 mod teams;
 mod tokens;
 mod variables;

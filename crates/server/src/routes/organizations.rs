@@ -36,7 +36,7 @@ fn members(session: &Session, call: &Call) -> Result<Reply> {
     call.many(session, members)
 }
 
-pub fn routes() -> Vec<Route> {
+fn organization_routes() -> Vec<Route> {
     vec![
         list("GET organizations", "The caller's organizations", |s, call| {
             call.many(s, s.organizations(call.get("q").or(call.get("q[name]")), call.page())?)
@@ -66,6 +66,11 @@ pub fn routes() -> Vec<Route> {
         read("GET organizations/{organization}/entitlement-set", "The features that it has", |s, call| {
             call.one(s, &resources::entitlements(&s.organization(call.id(), Rights::empty())?)?)
         }),
+    ]
+}
+
+fn member_routes() -> Vec<Route> {
+    vec![
         list("GET organizations/{organization}/organization-memberships", "Its members", members).query(&[
             "q",
             "filter[email]",
@@ -84,6 +89,11 @@ pub fn routes() -> Vec<Route> {
         act("DELETE organization-memberships/{id}", "organization_membership.delete", "Remove a member", |s, call| {
             s.delete_membership(call.id()).map(done)
         }),
+    ]
+}
+
+fn project_routes() -> Vec<Route> {
+    vec![
         list("GET organizations/{organization}/projects", "Its projects", projects).query(&[
             "q",
             "sort",
@@ -111,4 +121,8 @@ pub fn routes() -> Vec<Route> {
             s.delete_project(call.id()).map(done)
         }),
     ]
+}
+
+pub fn routes() -> Vec<Route> {
+    [organization_routes(), member_routes(), project_routes()].into_iter().flatten().collect()
 }

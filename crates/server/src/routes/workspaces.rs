@@ -1,16 +1,14 @@
-//! Workspaces, their locks and their tags.
+//! Workspaces, their locks, and who may read their states.
 
 use craton_platform::links::Link;
-use craton_platform::tags::{Binding, PlainTag};
 use craton_platform::workspaces::{Workspace, WorkspaceChanges, WorkspaceSearch};
 use craton_platform::{Result, Session};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{link, vcs};
+use super::{link, tags, vcs};
 use crate::call::Call;
 use crate::reply::Reply;
-use crate::resources;
 use crate::route::{Route, act, change, created, done, list, read};
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -62,76 +60,6 @@ fn addressed([one, update, delete, safe_delete]: [&'static str; 4]) -> [Route; 4
         act(safe_delete, "workspace.delete", "Delete it if it manages nothing", |s, call| {
             s.delete_workspace(&id(s, call)?, false).map(done)
         }),
-    ]
-}
-
-fn bindings(session: &Session, call: &Call, kind: &str) -> Result<Reply> {
-    call.many(session, call.whole_or_page().of(resources::bindings(session, call.id(), kind)?))
-}
-
-fn tags() -> Vec<Route> {
-    vec![
-        list("GET organizations/{organization}/tags", "Its plain tags", |s, call| {
-            let counts = s.tag_counts(call.id(), call.get("q"), call.page())?;
-            call.many(s, counts.try_map(|(name, count)| resources::plain_tag(&name, Some(count)))?)
-        })
-        .query(&["q"]),
-        change(
-            "DELETE organizations/{organization}/tags",
-            "organization.untag",
-            "Take plain tags off all its workspaces",
-            |s, call, tags: Vec<PlainTag>| s.delete_tags(call.id(), &tags).map(done),
-        ),
-        change(
-            "POST tags/{id}/relationships/workspaces",
-            "workspace.tag",
-            "Put a plain tag on workspaces",
-            |s, call, ids: Vec<String>| s.spread_tag(call.id(), &ids).map(done),
-        ),
-        list("GET workspaces/{id}/relationships/tags", "Its plain tags", |s, call| {
-            let mut tags = s.workspace_tags(&s.find(call.id())?)?;
-            tags.retain(|tag| tag.value.is_none() && tag.name.contains(call.get("name").unwrap_or_default()));
-            call.many(s, call.page().of(tags).try_map(|tag| resources::plain_tag(&tag.name, None))?)
-        })
-        .query(&["name"]),
-        change(
-            "POST workspaces/{id}/relationships/tags",
-            "workspace.tag",
-            "Add plain tags",
-            |s, call, tags: Vec<PlainTag>| s.add_tags(call.id(), &tags).map(done),
-        ),
-        change(
-            "DELETE workspaces/{id}/relationships/tags",
-            "workspace.untag",
-            "Remove plain tags",
-            |s, call, tags: Vec<PlainTag>| s.remove_tags(call.id(), &tags).map(done),
-        ),
-        list("GET workspaces/{id}/tag-bindings", "Its own tags with values", |s, call| {
-            bindings(s, call, "tag-bindings")
-        }),
-        list("GET workspaces/{id}/effective-tag-bindings", "Those and its project's", |s, call| {
-            bindings(s, call, "effective-tag-bindings")
-        }),
-        change(
-            "PATCH workspaces/{id}/tag-bindings",
-            "workspace.tag",
-            "Add or change tags",
-            |s, call, tags: Vec<Binding>| {
-                s.bind_workspace(call.id(), tags).and_then(|()| bindings(s, call, "tag-bindings"))
-            },
-        ),
-        list("GET projects/{id}/tag-bindings", "Its tags", |s, call| bindings(s, call, "tag-bindings")),
-        list("GET projects/{id}/effective-tag-bindings", "The same", |s, call| {
-            bindings(s, call, "effective-tag-bindings")
-        }),
-        change(
-            "PATCH projects/{id}/tag-bindings",
-            "project.tag",
-            "Add or change tags",
-            |s, call, tags: Vec<Binding>| {
-                s.bind_project(call.id(), tags).and_then(|()| bindings(s, call, "tag-bindings"))
-            },
-        ),
     ]
 }
 
@@ -192,6 +120,6 @@ pub fn routes() -> Vec<Route> {
         "DELETE organizations/{organization}/workspaces/{name}",
         "POST organizations/{organization}/workspaces/{name}/actions/safe-delete",
     ]));
-    routes.extend(tags().into_iter().chain(sharing()));
+    routes.extend(tags::routes().into_iter().chain(sharing()));
     routes
 }
