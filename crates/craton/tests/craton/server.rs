@@ -24,6 +24,7 @@ mod sdk;
 mod starting;
 mod states;
 mod storage;
+mod team_example;
 mod variables;
 mod vcs;
 mod watching;

@@ -1,0 +1,4 @@
+policy "private-networks" {
+  source            = "./private-networks.sentinel"
+  enforcement_level = "hard-mandatory"
+}
