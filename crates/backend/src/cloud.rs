@@ -152,7 +152,8 @@ impl Backend for Cloud {
                 let project = self.target.project.as_ref().map(|it| client.ensure_project(self.organization(), it, ""));
                 let project = project.transpose().map_err(&failed)?.map(|project| project.id);
                 let attributes = json!({ "name": self.server_name(name)? });
-                client.create_workspace(self.organization(), attributes, project.as_deref()).map_err(failed)?
+                let title = format!("Cannot create the workspace in the organization {:?}", self.organization());
+                client.create_workspace(self.organization(), attributes, project.as_deref()).map_err(failure(&title))?
             }
         };
         match &self.target.mapping {

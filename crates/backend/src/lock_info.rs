@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use craton_model::Dialect;
 use craton_model::store::StoreError;
-use nix::unistd::{gethostname, getuid};
+use nix::unistd::{User, gethostname, getuid};
 use serde::{Deserialize, Serialize};
 
 const LEASE_VERSION: u32 = 1;
@@ -40,7 +40,9 @@ pub struct Lease {
 }
 
 pub(crate) fn who() -> String {
-    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).unwrap_or_else(|_| getuid().to_string());
+    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).unwrap_or_else(|_| {
+        User::from_uid(getuid()).ok().flatten().map_or_else(|| getuid().to_string(), |user| user.name)
+    });
     format!("{user}@{}", gethostname().unwrap_or_default().to_string_lossy())
 }
 

@@ -86,8 +86,8 @@ impl Recovery {
         self.unpushed = unpushed.filter(|_| ledger.medium.is_shared());
         if self.unpushed.is_none() {
             self.notes.push(format!(
-                "An earlier apply was cut off. Its journal has brought the state up to date with the {} resource \
-                 instance(s) that it had changed.",
+                "An earlier apply was cut off. Its journal has the {} resource instance(s) that it had changed, and \
+                 they count here. Any command that takes the lock stores them, as \"craton state recover\" does.",
                 updated.len()
             ));
         }

@@ -67,6 +67,14 @@ impl Project {
         Ok(crate::until_exit(config))
     }
 
+    /// Like [`Project::config`], for a root that may be a module which is meant to be called.
+    pub fn config_to_validate(&self) -> Outcome<&'static Config> {
+        let mut installed = self.installed()?;
+        let config =
+            self.early(|inputs, found| self.loader.borrow_mut().load_for_validate(inputs, &mut installed, found))?;
+        Ok(crate::until_exit(config))
+    }
+
     /// Like [`Project::config`], but leaves out the checks that must not keep anything from being installed.
     pub fn config_for_init(&self, locator: &mut dyn Locator) -> Outcome<Config> {
         self.early(|inputs, found| self.loader.borrow_mut().load_for_init(inputs, locator, found))

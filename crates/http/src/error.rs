@@ -68,6 +68,7 @@ fn tls_cause(error: &rustls::Error) -> String {
         rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer) => {
             "its certificate is from an authority that is not trusted here (SSL_CERT_FILE can name one)".into()
         }
+        rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType) => "it does not speak TLS".into(),
         other => other.to_string(),
     }
 }

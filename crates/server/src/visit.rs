@@ -43,7 +43,9 @@ impl Visit {
         if let Some(metrics) = &shared.metrics {
             metrics.count_request(method, pattern, status, (!self.has_waited).then_some(duration));
         }
-        if status != 429 && (!is_quiet || status >= 400) {
+        // An agent that has said goodbye ends its own waiting claims that way.
+        let is_dismissed = status == 404 && self.has_waited;
+        if status != 429 && (!is_quiet || (status >= 400 && !is_dismissed)) {
             let Visit { id, trace, address, .. } = self;
             let (method, path, fault) = (head.method.as_str(), self.shown(head), reply.fault.as_deref());
             let (trace, address) = (*trace, *address);

@@ -65,7 +65,9 @@ impl Error {
             (401, Some(_)) => {
                 message += &format!(". {host} does not accept the token, and \"craton login {host}\" gets one")
             }
-            (404, Some(_)) => message += ". Either it does not exist, or the token lacks the permission",
+            (404, Some(_)) if !reason.contains("does not exist") => {
+                message += ". Either it does not exist, or the token lacks the permission"
+            }
             _ => {}
         }
         Error { status: Some(status), may_pass: matches!(status, 429 | 500 | 502..), ..Error::new(message) }

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use craton_aws::s3::{self, Encryption};
 use craton_aws::settings::{Fields, attributes, object, optional, secret};
 use craton_model::Dialect;
-use craton_model::schema::{Attribute, Block};
+use craton_model::schema::Block;
 use craton_value::{Type, Value};
 
 use crate::Options;
@@ -48,7 +48,8 @@ const CUSTOMER_KEY_VARIABLE: &str = "AWS_SSE_CUSTOMER_KEY";
 pub fn schema() -> Block {
     let groups = [
         attributes(),
-        ["bucket", "key"].map(|name| (name, Attribute::required(Type::String))).into(),
+        // `validate` asks for these, as the block may leave them to -backend-config.
+        optional(Type::String, "bucket key"),
         optional(Type::String, "acl dynamodb_table kms_key_id workspace_key_prefix"),
         optional(Type::Bool, "encrypt skip_region_validation skip_s3_checksum use_lockfile use_path_style"),
         optional(Type::Map(Type::String.into()), "lock_tags state_tags"),

@@ -73,5 +73,8 @@ fn check_succession(stored: &StateFile, new: &StateFile) -> Result<(), StoreErro
     } else {
         return Ok(());
     };
-    Err(StoreError { title: "The given state does not follow the stored one".into(), detail })
+    Err(StoreError {
+        title: "The given state does not follow the stored one".into(),
+        detail: detail + " To replace it all the same, use -force.",
+    })
 }

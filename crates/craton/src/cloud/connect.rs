@@ -42,7 +42,11 @@ fn connect(shell: &Shell, dialect: Dialect, host: &str, token: Option<&str>) -> 
         Some(text) => Some(Token::new(text)),
         None => network.credentials.token(host)?,
     };
-    let token = token.ok_or_else(|| format!("There is no token for {host}, and \"craton login {host}\" gets one"))?;
+    let token = token.ok_or_else(|| {
+        let only = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].into_iter().find(|name| shell::variable(name).is_some());
+        let caveat = only.map(|name| format!(". While {name} is set, only that file's `credentials` blocks are read"));
+        format!("There is no token for {host}, and \"craton login {host}\" gets one{}", caveat.unwrap_or_default())
+    })?;
     let services = network.discover(host)?;
     let base = SERVICES.into_iter().find_map(|name| services.url(name).ok());
     let base = base.ok_or_else(|| format!("{host} does not offer the Terraform Cloud API"))?;

@@ -40,7 +40,11 @@ impl Queue {
 fn in_workspace(remote: &Remote, run: &Run) -> Option<String> {
     let takes_turns = |run: &Run| !run.resource.flag("plan-only") && run.status != "planned_and_saved";
     let older = remote.client.recent_runs(&remote.workspace.id).ok()?.into_iter().skip_while(|it| it.id != run.id);
-    match older.skip(1).filter(|it| takes_turns(it) && it.standing() != Standing::Ended).count() {
+    let ahead = Vec::from_iter(older.skip(1).filter(|it| takes_turns(it) && it.standing() != Standing::Ended));
+    let is_undecided = |it: &&Run| matches!(it.standing(), Standing::AwaitsApproval | Standing::AwaitsOverride);
+    let undecided =
+        ahead.iter().find(is_undecided).map(|it| format!(", behind one that needs a decision at {} ", remote.page(it)));
+    match ahead.len() {
         0 => {
             let workspace = remote.client.workspace_by_id(&remote.workspace.id).ok()?;
             if let Some(lost) = workspace.resource.related_id("unacknowledged-run") {
@@ -50,7 +54,7 @@ fn in_workspace(remote: &Remote, run: &Run) -> Option<String> {
             let holder = LockInfo::decode(lock.reason.as_bytes()).map_or(lock.holder, |info| info.who);
             Some(format!("{} to unlock the workspace", if holder.is_empty() { "someone" } else { &holder }))
         }
-        ahead => Some(format!("{ahead} earlier run(s) in this workspace")),
+        ahead => Some(format!("{ahead} earlier run(s) in this workspace{}", undecided.unwrap_or_default())),
     }
 }
 

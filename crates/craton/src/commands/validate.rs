@@ -62,7 +62,7 @@ impl Validate {
 
     fn check(&self, shell: &'static Shell) -> Outcome {
         let project = Project::open_offline(shell, &self.variables)?;
-        let config = project.config()?;
+        let config = project.config_to_validate()?;
         project.check_modules_installed(config)?;
         let mut suite = if self.no_tests { Default::default() } else { project.tests(&self.tests.path)? };
         project.load_installed_test_modules(&mut suite)?;

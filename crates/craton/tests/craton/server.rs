@@ -21,6 +21,7 @@ mod queue;
 mod registry;
 mod retention;
 mod sdk;
+mod staging;
 mod starting;
 mod states;
 mod storage;

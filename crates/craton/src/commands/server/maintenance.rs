@@ -42,7 +42,7 @@ impl Backup {
         let manifest = backup::take(&self.data.location(), &self.file);
         let manifest = manifest.map_err(|error| failure("Cannot make a backup", &error.to_string()))?;
         shell.console.say(format_args!(
-            "Wrote {}, with the database and {} blobs.\nThe root key is not in it, and it is useless without: {}",
+            "Wrote {}, with the database and {} blobs.\nThe root key is not in it, and it is useless without. When the data was encrypted, that was at: {}",
             self.file.display(),
             manifest.blobs,
             manifest.root_key

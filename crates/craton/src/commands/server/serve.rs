@@ -293,13 +293,20 @@ impl Serve {
             return text;
         }
         text += &format!("\nOpen {url} in a browser and sign in with the token. Or, in another terminal:\n\n");
+        let mut trust = "";
         if let Some(file) = server.authority_file.as_ref().and_then(|file| std::path::absolute(file).ok()) {
+            trust = "--cacert \"$SSL_CERT_FILE\" ";
             text += &format!("    export SSL_CERT_FILE={}\n", shell_words::quote(&file.to_string_lossy()));
         }
         let organization = r#"'{"name": "acme", "email": "ops@example.com"}'"#;
+        text += &format!(
+            "    curl {trust}{url}/api/v2/organizations \\\n      -H \"Authorization: Bearer TOKEN\" -d {organization}\n"
+        );
+        if !url.to_string().starts_with("https:") {
+            return text + "\nThe CLIs need HTTPS: put a proxy in front, and set -public-url to its address.\n";
+        }
         text + &format!(
-            "    curl {url}/api/v2/organizations -H \"Authorization: Bearer TOKEN\" \\\n      -d {organization}\n    \
-             craton login {host}\n\nand add this to a configuration, for craton, tofu or terraform:\n\n    \
+            "    craton login {host}\n\nand add this to a configuration, for craton, tofu or terraform:\n\n    \
              terraform {{\n      cloud {{\n        hostname     = \"{host}\"\n        organization = \"acme\"\n        \
              workspaces {{ name = \"first\" }}\n      }}\n    }}\n"
         )

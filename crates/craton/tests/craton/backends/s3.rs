@@ -27,3 +27,16 @@ mod both_locks {
     }
     contract!(site(): force_unlock, leases, tofu);
 }
+
+#[test]
+fn an_empty_block_takes_all_its_settings_from_the_command_line() {
+    let (server, mut folder) = (servers::moto(), crate::sandbox::Sandbox::new());
+    server.environment.iter().for_each(|(name, value)| folder.set_env(name, value));
+    folder.write("main.tf", "terraform {\n  backend \"s3\" {}\n}\nresource \"terraform_data\" \"a\" {}\n");
+    let settings =
+        ["bucket=states", "key=empty-block", "use_path_style=true"].map(|it| format!("-backend-config={it}"));
+    folder.ok(&format!(
+        "craton init {} && craton apply -auto-approve && tofu plan -detailed-exitcode",
+        settings.join(" ")
+    ));
+}

@@ -19,7 +19,7 @@ fn a_remote_apply_first_stores_what_a_killed_local_one_had_made() {
 
     folder.write("main.tf", &in_apply("true"));
     let output = folder.ok("craton apply -auto-approve -no-color");
-    assert!(output.contains("Its journal has brought") && !output.contains("random_pet.first will be"), "{output}");
+    assert!(output.contains("Its journal has the") && !output.contains("random_pet.first will be"), "{output}");
     assert_eq!(objects(admin, &workspace), ["first", "second"]);
     assert_eq!(folder.ok("find . -name '*.journal*'"), "");
 }

@@ -6,6 +6,7 @@ use super::super::agents::Gate;
 use super::super::harness::{ADMIN, Api, Server, assert_says, document, text};
 use super::super::identity::browser::Browser;
 use super::super::puppet::Puppet;
+use super::super::staging::{FLEET, LEVELS};
 use super::{script, start_script};
 use crate::sandbox::wait_until;
 
@@ -166,4 +167,19 @@ fn every_engine_s_review_has_edges_through_locals_variables_and_outputs() {
         });
         assert_eq!(admin.send("GET", &format!("plans/{plan}/review"), "").json["graph"], expected);
     }
+}
+
+#[test]
+fn rounds_waves_and_causes_are_on_the_page_and_in_the_file() {
+    let server = Server::start("");
+    let admin = server.admin();
+    let rounds = admin.run(&admin.workspace("levels", json!({})), LEVELS, json!({ "converge": true }));
+    admin.workspace("fleet", json!({}));
+    let folder = server.folder("fleet", FLEET);
+    folder.ok("craton init && craton apply -auto-approve && craton plan -out=saved -var image=v2 -immutable='*'");
+    folder.ok("craton show -html saved > plan.html");
+    let workspace = text(&admin.get("organizations/acme/workspaces/fleet")["id"]);
+    admin.upload(&workspace, &[("main.tf", &FLEET.replace("v1", "v2"))]);
+    let file = format!("file://{}/plan.html", folder.dir.display());
+    script(&server, "run-staging", &[("ROUNDS", &rounds), ("FILE", &file)]);
 }
