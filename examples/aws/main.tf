@@ -1,4 +1,4 @@
-# What a service stands on: a network in two zones, a security group, a bucket and a role.
+# What a service stands on: a network in two zones, a security group, a log group and a role.
 
 terraform {
   required_providers {
@@ -27,14 +27,12 @@ provider "aws" {
   access_key              = "emulator"
   secret_key              = "emulator"
   skip_metadata_api_check = true
-  s3_use_path_style       = true
 
   endpoints {
-    ec2       = var.emulator
-    iam       = var.emulator
-    s3        = var.emulator
-    s3control = var.emulator
-    sts       = var.emulator
+    ec2  = var.emulator
+    iam  = var.emulator
+    logs = var.emulator
+    sts  = var.emulator
   }
 }
 
@@ -81,9 +79,9 @@ resource "aws_vpc_security_group_ingress_rule" "metrics" {
   to_port           = 9100
 }
 
-resource "aws_s3_bucket" "receipts" {
-  bucket        = "example-receipts"
-  force_destroy = true
+resource "aws_cloudwatch_log_group" "worker" {
+  name              = "example-worker"
+  retention_in_days = 30
 }
 
 resource "aws_iam_role" "worker" {
@@ -96,13 +94,13 @@ resource "aws_iam_role" "worker" {
   })
 }
 
-resource "aws_iam_role_policy" "receipts" {
-  name = "receipts"
+resource "aws_iam_role_policy" "logs" {
+  name = "logs"
   role = aws_iam_role.worker.id
 
   policy = jsonencode({
     Version   = "2012-10-17"
-    Statement = [{ Effect = "Allow", Action = "s3:PutObject", Resource = "${aws_s3_bucket.receipts.arn}/*" }]
+    Statement = [{ Effect = "Allow", Action = "logs:PutLogEvents", Resource = "${aws_cloudwatch_log_group.worker.arn}:*" }]
   })
 }
 

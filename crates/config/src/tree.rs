@@ -38,7 +38,7 @@ pub struct Config {
     pub sources: Arc<Sources>,
     pub(crate) nodes: Vec<ModuleNode>,
     /// Whether the root's `configuration_aliases` count as passed.
-    pub(crate) assumes_a_caller: bool,
+    pub assumes_a_caller: bool,
 }
 
 impl ModuleId {

@@ -21,7 +21,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const QUIET_SPELL: Duration = Duration::from_secs(2);
 
 /// How long one read is tried, and how long a provider may get nothing through, before reads fail as they come.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// The protocol has no code for it, so only the words tell. A name that merely holds `429` or `throttle` is no sign.
 static SIGNS: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -31,6 +31,8 @@ static SIGNS: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"throttlingexception|throttling:|(is|was|being|been|request|requests) ?throttled",
         r"(rate|rate[ _-]?limit|request ?limit|throughput)[ _]?(exceeded|reached)|rate[ -]limited",
         r"exceeded (a |the |your )?(secondary )?rate limit|error slowdown",
+        // All that go-retryablehttp, which many providers use, tells of a 429. It says the same of a 503.
+        r"giving up after \d+ attempt\(s\)([^:]|$)",
     ];
     Regex::new(&signs.join("|")).ok()
 });
@@ -90,8 +92,9 @@ impl<'a> Throttles<'a> {
             let mut history = throttle.history.lock();
             let count = Some(std::mem::take(&mut history.throttled)).filter(|count| *count > 0)?;
             let detail = format!(
-                "The service of {source} turned down {count} of its calls as too many, so Craton went down to {} at a \
-                 time. It tries a read again, and never a change. To start lower, use -provider-parallelism={}=N.",
+                "The service of {source} turned down {count} of its calls as if they were too many, so Craton went \
+                 down to {} at a time. It tries a read again, and never a change. To start lower, use \
+                 -provider-parallelism={}=N.",
                 history.narrowest, source.type_name
             );
             Some(Diagnostic::warning("Provider was throttled", detail))
@@ -186,6 +189,8 @@ mod tests {
             ("googleapi: Error 429: Quota exceeded, rateLimitExceeded", true),
             ("unexpected status 429 (429 Too Many Requests)", true),
             ("403 You have exceeded a secondary rate limit", true),
+            ("GET http://h/1 giving up after 1 attempt(s)", true),
+            ("GET http://h/1 giving up after 1 attempt(s): connection refused", false),
             ("reading instance i-429: not found", false),
             ("error: 4290 is no port", false),
             ("reading aws_api_gateway_usage_plan.throttled: access denied to throttling_rate_limit", false),

@@ -190,8 +190,12 @@ impl<'a> Tracer<'a> {
             let address = block.to_string();
             let covers = |name: &String| *name == address || address.starts_with(&format!("{name}."));
             let origin = deferrals.iter().find(|it| covers(&it.address) || it.dependents.iter().any(covers))?;
-            let cause =
-                self.add(Kind::Deferred, &origin.address, format!("for {}, {}", origin.address, origin.reason), None);
+            let cause = self.add(
+                Kind::Deferred,
+                &origin.address,
+                format!("{} cannot be planned yet: {}", origin.address, origin.reason),
+                None,
+            );
             let fact = self.add(Kind::Change, &address, format!("{address} is deferred"), None);
             Some((address, self.caused(fact, [cause])))
         };

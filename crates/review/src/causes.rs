@@ -38,7 +38,11 @@ impl Review {
     /// The text of its `# why:` line, which a replacement has, and an object that is destroyed beside its twin.
     pub fn why(&self, change: &Resource) -> Option<&str> {
         let explained = self.explained(change).filter(|_| change.action.destroys())?;
-        let is_rename = self.explanation.facts.get(explained.first_cause)?.kind == Kind::Rename;
-        (change.action != Action::Delete || is_rename).then_some(&explained.why)
+        let facts = &self.explanation.facts;
+        let mut causes = facts.get(explained.fact)?.because.iter().filter_map(|&cause| facts.get(cause));
+        match change.action {
+            Action::Delete => causes.find(|fact| fact.kind == Kind::Rename).map(|fact| &*fact.text),
+            _ => Some(&explained.why),
+        }
     }
 }

@@ -53,11 +53,12 @@ fn printable_line(line: &str) -> String {
 }
 
 impl Line {
-    pub(crate) fn in_diff(&self) -> String {
+    /// Markdown colours a changed line only if its sign is `!`.
+    pub(crate) fn in_diff(&self, change: char) -> String {
         let (mark, lead) = match self.mark {
             Mark::Add => ('+', ""),
             Mark::Remove => ('-', ""),
-            Mark::Change => ('!', ""),
+            Mark::Change => (change, ""),
             Mark::Keep => (' ', ""),
             Mark::Note => (' ', "# "),
         };
@@ -164,7 +165,7 @@ fn folded(page: &mut String, title: &str, parts: &[(String, &[Line])], max_bytes
     let named = parts.iter().take_while(|(heading, _)| take(heading)).count();
     let (mut diff, mut cut) = (String::new(), parts.len() - named);
     for (heading, lines) in &parts[..named] {
-        let body: String = lines.iter().map(Line::in_diff).collect();
+        let body: String = lines.iter().map(|line| line.in_diff('!')).collect();
         let fits = take(&body);
         cut += usize::from(!fits);
         diff.extend([heading.as_str(), if fits { &body } else { "" }, if fits { "\n" } else { "" }]);

@@ -94,7 +94,7 @@ impl Review {
         );
         if !self.outputs.is_empty() {
             text += "\nChanges to Outputs:\n";
-            text.extend(self.outputs.iter().map(|line| line.in_diff()));
+            text.extend(self.outputs.iter().map(|line| line.in_diff('~')));
         }
         for note in &self.notes {
             let _ = writeln!(text, "\n{}:\n  {}", note.title, note.lines.join("\n  "));

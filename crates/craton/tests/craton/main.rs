@@ -9,6 +9,7 @@ mod backends;
 mod deploying;
 mod encryption;
 mod examples;
+mod explaining;
 mod installing;
 mod locking;
 mod other_servers;

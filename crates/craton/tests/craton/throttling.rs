@@ -6,7 +6,10 @@ use crate::rest_api::RestApi;
 
 fn objects(count: usize) -> String {
     format!(
-        r#"variable "first" {{ default = 0 }}
+        r#"variable "first" {{
+          type    = number
+          default = 0
+        }}
         resource "restapi_object" "item" {{
           count                   = {count}
           path                    = "/objects"
@@ -22,7 +25,7 @@ fn a_refresh_of_500_objects_gets_through_a_rate_limit_with_no_flag() {
     let folder = api.folder(&objects(500));
     folder.ok("craton apply -auto-approve");
     let before = api.books().reads;
-    api.books().rate = Some(100);
+    api.books().rate = Some(50);
     let output = folder.ok("craton plan -detailed-exitcode");
     assert!(output.contains("Provider was throttled") && api.books().refusals > 0, "{output}");
     assert_eq!(api.books().reads - before, 500);

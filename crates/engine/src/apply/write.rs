@@ -94,12 +94,11 @@ impl Applier<'_> {
         let intent = self.intend(site, action, config, !member.decl.provisioners.is_empty())?;
         let mut aftermath = site.apply(before, planned, config);
         let sets_aside = change.action == Action::CreateThenDelete;
-        let is_old =
-            sets_aside && self.gatehouse.is_some() && self.check_distinct(site, change, config, &mut aftermath);
+        let is_old = sets_aside && self.is_old_again(site, change, config, &mut aftermath);
         let provisioners = || member.decl.provisioners.iter().filter(|it| it.block.when == When::Create);
         let provisioning = action == Action::Create && provisioners().next().is_some();
         // Until its provisioners have run, a new object is not to be trusted, should this process die.
-        let tainted = !is_old && (provisioning || (action == Action::Create && aftermath.outcome.is_err()));
+        let tainted = if aftermath.outcome.is_ok() { provisioning } else { action == Action::Create && !is_old };
         let standing =
             Standing { tainted, dependencies: self.upstream.dependencies(member.node), create_before_destroy };
         let object = aftermath.object.as_ref().map(|object| site.encode(object, standing)).transpose()?.flatten();

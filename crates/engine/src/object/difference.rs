@@ -37,13 +37,19 @@ pub fn is_same(a: &Value, b: &Value) -> bool {
 
 /// The innermost paths that differ. None leads into a set, into a list whose length changes, or into a secret.
 pub fn differences(before: &Value, after: &Value) -> Vec<Path> {
+    differences_by(&|a, b| a.unmark_deep().is_equal(&b.unmark_deep()) || (a.is_null() && b.is_null()), before, after)
+}
+
+pub fn differences_by(is_equal: Likeness<'_>, before: &Value, after: &Value) -> Vec<Path> {
     let mut found = Vec::new();
-    collect(before, after, &mut Path::new(), &mut found);
+    collect(is_equal, before, after, &mut Path::new(), &mut found);
     found
 }
 
-fn collect(before: &Value, after: &Value, path: &mut Path, found: &mut Vec<Path>) {
-    if is_same(before, after) {
+type Likeness<'a> = &'a dyn Fn(&Value, &Value) -> bool;
+
+fn collect(is_equal: Likeness<'_>, before: &Value, after: &Value, path: &mut Path, found: &mut Vec<Path>) {
+    if is_equal(before, after) {
         return;
     }
     let steps: Vec<_> = match (before.kind(), after.kind()) {
@@ -64,7 +70,7 @@ fn collect(before: &Value, after: &Value, path: &mut Path, found: &mut Vec<Path>
     for step in steps {
         let [before, after] = [before, after].map(|side| step.apply(side).cloned().unwrap_or(Value::NULL));
         path.push(step);
-        collect(&before, &after, path, found);
+        collect(is_equal, &before, &after, path, found);
         path.pop();
     }
 }

@@ -23,9 +23,18 @@ impl Site<'_> {
         self.validate(config)?;
         let read = || {
             let call = || self.provider.read_data_for(&self.addr, &config.unmark_deep(), self.meta.as_ref());
-            self.complete(&self.answer(self.throttle.read(self.interrupt, call))?, config)
+            let reply =
+                if self.may_act(config) { self.throttle.once(call) } else { self.throttle.read(self.interrupt, call) };
+            self.complete(&self.answer(reply)?, config)
         };
         self.observed(Work::Read, &self.null(), read, |value| value)
+    }
+
+    /// A few data sources run a program or send a request of the user's choice, which may change something.
+    fn may_act(&self, config: &Value) -> bool {
+        let method = config.get("method").and_then(Value::as_str).map(str::to_uppercase);
+        matches!(self.type_name(), "external" | "local_command" | "aws_lambda_invocation")
+            || method.is_some_and(|method| method != "GET" && method != "HEAD")
     }
 
     pub fn open(&self, config: &Value) -> Outcome<(Value, Lease)> {

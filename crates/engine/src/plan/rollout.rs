@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Group;
 use crate::PlanOptions;
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Graph, NodeId, ResourceDecl};
 use crate::object::{is_same, shared_name};
 
 pub fn arrange(graph: &Graph<'_>, options: &PlanOptions, plan: &mut Plan) -> Vec<Diagnostic> {
@@ -24,6 +24,9 @@ pub fn arrange(graph: &Graph<'_>, options: &PlanOptions, plan: &mut Plan) -> Vec
     // What others depend on goes first, so that no instance has to be replaced twice.
     let depths = depths(graph, &rolled);
     rolled.sort_by_key(|(node, _)| depths[*node]);
+    if options.rollout.is_some() {
+        keep_old_dependents(graph, &depths, plan);
+    }
     let mut rolled = rolled.into_iter().map(|(_, addr)| addr);
     let mut start = 0;
     for end in options.rollout.clone().unwrap_or_default().ends(rolled.len()) {
@@ -33,6 +36,7 @@ pub fn arrange(graph: &Graph<'_>, options: &PlanOptions, plan: &mut Plan) -> Vec
         return Vec::new();
     }
     create_first(plan);
+    let rolled: FxHashSet<_> = plan.staging.waves.iter().flatten().collect();
     let refusal = |change: &ResourceChange| {
         let decl = graph.resource(graph.find_resource(&change.addr.config())?)?;
         let detail = format!(
@@ -43,7 +47,25 @@ pub fn arrange(graph: &Graph<'_>, options: &PlanOptions, plan: &mut Plan) -> Vec
         );
         Some(Diagnostic::error("Object cannot be created first", detail).at(decl.block.span))
     };
-    plan.changes.iter().filter(|change| change.action == Action::CreateThenDelete).filter_map(refusal).collect()
+    let needs_both = |change: &&ResourceChange| rolled.contains(&change.addr) || change.cause.ordered_by.is_some();
+    plan.changes.iter().filter(needs_both).filter_map(refusal).collect()
+}
+
+/// A dependent that is replaced, such as a balancer's attachment, creates first too: the old instances would be out
+/// of service without it. One that cannot, or whose block says not to, keeps its order, as does all that depends on it.
+fn keep_old_dependents(graph: &Graph<'_>, depths: &[usize], plan: &mut Plan) {
+    let destroying_first = plan.changes.iter_mut().filter(|change| change.action == Action::DeleteThenCreate);
+    let located = destroying_first.filter_map(|change| Some((graph.find_resource(&change.addr.config())?, change)));
+    let (dependents, mut stays) =
+        (Vec::from_iter(located.filter(|(node, _)| depths[*node] > 0)), vec![false; graph.len()]);
+    for (node, change) in &dependents {
+        let must = |it: &ResourceDecl<'_>| {
+            it.block.create_before_destroy == Some(false) || fixed_name(&it.schema, change).is_some()
+        };
+        stays[*node] |= graph.resource(*node).is_some_and(must);
+    }
+    graph.mark_downstream(&mut stays);
+    dependents.into_iter().filter(|(node, _)| !stays[*node]).for_each(|(_, it)| it.action = Action::CreateThenDelete);
 }
 
 fn depths(graph: &Graph<'_>, among: &[(NodeId, AbsInstance)]) -> Vec<usize> {

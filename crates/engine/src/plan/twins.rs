@@ -129,8 +129,10 @@ impl Pairing {
         for (old, new) in self.doubts {
             let names = |side: &[Index]| side.iter().map(|&it| plan.changes[it].addr.to_string()).collect::<Vec<_>>();
             let lookalikes = Lookalikes { destroyed: names(&old), created: names(&new) };
-            let why =
-                format!("it may have been renamed to {}, but the match is ambiguous", some_of(&lookalikes.created));
+            let why = format!(
+                "it may have been renamed, as the plan creates {}, but the match is ambiguous",
+                some_of(&lookalikes.created)
+            );
             old.iter().for_each(|&it| plan.changes[it].cause.why = Some(why.clone()));
             plan.renames.ambiguous.push(lookalikes);
         }

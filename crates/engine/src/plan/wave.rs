@@ -55,8 +55,8 @@ pub fn wave(
     let mut found = Diagnostics::new();
     let mut plan = compare(engine, state, &options, &pass, &mut found).plan;
     engine.pool.end_all();
-    wave.hold_back(graph, &mut plan);
     found.extend(plan.changes.iter_mut().filter_map(|change| wave.adopt(graph, change)));
+    wave.hold_back(graph, &mut plan);
     plan.staging.waves = vec![members.clone()];
     // The approved plan has shown the warnings.
     if found.has_errors() { Err(found.into_iter().filter(Diagnostic::is_error).collect()) } else { Ok(plan) }
@@ -106,7 +106,7 @@ impl<'a> Wave<'a> {
         let (node, approved) = (graph.find_resource(&change.addr.config()), self.approved.change(&change.addr));
         let allowed = approved.map_or(Action::NoOp, |approved| approved.action);
         if allowed.is_replace() && change.action.is_replace() {
-            change.action = allowed;
+            (change.action, change.cause.ordered_by) = (allowed, approved.and_then(|it| it.cause.ordered_by.clone()));
         }
         let is_allowed = match change.action {
             Action::Update => allowed == Action::Update || allowed == Action::Create || allowed.is_replace(),

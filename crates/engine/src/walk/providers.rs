@@ -51,6 +51,7 @@ impl<'e> Walk<'e> {
         let start = || match self.provider_decl(&addr.config) {
             Some((node, decl)) => self.start_written(addr, node, decl, &missing),
             None if addr.config.alias.is_none() && addr.config.module.is_root() => self.start_implied(addr),
+            None if self.context.config.assumes_a_caller => self.any_provider(&addr.config.source),
             None => Err(missing("`provider` block")),
         };
         let preset = || self.context.providers.preset(addr).map(|preset| self.start_preset(addr, preset));

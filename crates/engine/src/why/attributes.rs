@@ -7,7 +7,7 @@ use craton_model::plan::{Action, ResourceChange};
 use craton_value::{Marks, Path, Value};
 
 use super::expressions::{At, Operand};
-use super::values::{Wanted, part};
+use super::values::{Wanted, part, search};
 use super::{FactId, Lead, Tracer, Weight, path_text};
 use crate::graph::ResourceDecl;
 use crate::object::{is_blank, is_same};
@@ -37,6 +37,17 @@ impl Sides {
         [&self.before, &self.after]
             .map(|it| describe(&it.clone().with_marks(if hides(it) { Marks::SENSITIVE } else { Marks::NONE })))
     }
+}
+
+/// Whether a refresh has only copied a value that the state had under the same key of another attribute. When a
+/// default tag changes, the AWS provider reads the old one from `tags_all` into `tags`.
+fn is_echo(drift: &ResourceChange, path: &Path) -> bool {
+    let ([_, tail @ ..], now) = (path.steps(), part(&drift.after, path.steps())) else { return false };
+    let had_it = |(_, other): (_, &Value)| is_same(&part(other, tail), &now);
+    !tail.is_empty()
+        && !now.is_null()
+        && part(&drift.before, path.steps()).is_null()
+        && drift.before.entries().any(had_it)
 }
 
 impl<'a> Tracer<'a> {
@@ -107,6 +118,7 @@ impl<'a> Tracer<'a> {
     /// The facts for those of an update's differences that do not just follow from the others.
     pub(super) fn arguments(&mut self, change: &'a ResourceChange, mut paths: Vec<Path>) -> Vec<FactId> {
         let Some(decl) = self.decl(change) else { return Vec::new() };
+        paths.retain(|path| !self.plan.drift_of(&change.addr).is_some_and(|drift| is_echo(drift, path)));
         let is_set = |path: &Path| !matches!(decl.body.setter(path), Setter::Nothing);
         let set: Vec<_> = paths.iter().filter(|path| is_set(path)).take(MOST_ATTRIBUTES).cloned().collect();
         let follows = |path: &Path| {
@@ -130,7 +142,8 @@ impl<'a> Tracer<'a> {
 
     /// The fact that a part has changed outside, and what the state had there.
     fn drift(&mut self, change: &ResourceChange, path: &Path, is_hidden: bool) -> Option<(FactId, Value)> {
-        let drift = self.plan.drift_of(&change.addr).filter(|drift| drift.action == Action::Update)?;
+        let drift =
+            self.plan.drift_of(&change.addr).filter(|drift| drift.action == Action::Update && !is_echo(drift, path))?;
         let sides = self.sides(drift, path);
         if is_same(&sides.before, &sides.after)
             || (is_blank(&sides.before) && sides.before.is_null() && is_blank(&sides.after))
@@ -175,7 +188,12 @@ impl<'a> Tracer<'a> {
         }
         let at = At { scope: member.scope(), for_each: member.decl.block.repetition.expr() };
         let owner = format!("the argument `{}` of {}", sides.name, member.addr.config()).into();
-        let wanted = Wanted { path: Path::new(), was: Some(was), is_hidden: *is_hidden || sides.is_secret, owner };
+        let wanted = Wanted {
+            path: Path::new(),
+            was: Some(was).filter(|was| !is_same(was, &sides.after)),
+            is_hidden: *is_hidden || sides.is_secret,
+            owner,
+        };
         let (mut leads, span) = match setter {
             Setter::Argument(expr, rest) if is_blank(&sides.after) || !self.value(at, expr).is_null() => {
                 (self.trace(at, expr, wanted.at(Path(rest.to_vec()))), expr.span)
@@ -227,6 +245,22 @@ impl<'a> Tracer<'a> {
         let (provider, [_, after]) = (&change.provider.config.source.type_name, sides.text(is_hidden));
         let text = format!("`{name}` is not set, so it gets the default of the provider {provider}, which is {after}");
         let fact = self.add(Kind::ProviderDefault, format_args!("{addr}.{name}"), text, span);
+        let configured = self.in_provider_block(change, &sides.after, is_hidden);
+        self.caused(fact, configured.iter().flatten().map(|lead| lead.fact));
         self.briefly(fact, format!("the provider's default for `{name}`"))
+    }
+
+    /// A default may come from the provider's own block, as `default_tags` do.
+    fn in_provider_block(&mut self, change: &ResourceChange, value: &Value, is_hidden: bool) -> Option<Vec<Lead>> {
+        let node = self.walk.graph.find_provider(&change.provider.config).filter(|_| value.as_str().is_some())?;
+        let crate::graph::Kind::Provider(decl) = &self.walk.graph.decl(node).kind else { return None };
+        let at = At { scope: self.walk.scope(self.walk.frames_of(node).first()?), for_each: None };
+        let holds_it = |reference| Some((reference, search(&at.scope.peek_at(reference)?, value)?));
+        let (reference, path) = decl.body.traversals().into_iter().find_map(holds_it)?;
+        Some(self.reference(
+            at,
+            reference,
+            Wanted { path, was: None, is_hidden, owner: self.walk.graph.name(node).into() },
+        ))
     }
 }

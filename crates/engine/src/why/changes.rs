@@ -54,27 +54,31 @@ impl<'a> Tracer<'a> {
     pub(super) fn causes_of_change(&mut self, change: &'a ResourceChange) -> Vec<FactId> {
         let (addr, cause) = (&change.addr, &change.cause);
         let only = |this: &mut Self, kind, text: &str| vec![this.add(kind, addr, text.into(), None)];
-        let mut causes = match (change.action, cause.reason, &cause.why) {
+        let mut causes = match (change.action, cause.reason) {
             (Action::NoOp | Action::Open, ..) => Vec::new(),
             _ if self.plan.mode == PlanMode::Destroy => only(self, Kind::Request, "the plan is to destroy"),
             _ if change.deposed.is_some() => only(self, Kind::Tainted, "an earlier replacement has left it behind"),
-            (Action::Create | Action::Delete, _, Some(twin)) => only(self, Kind::Rename, twin),
             (Action::Forget, ..) => only(self, Kind::Block, "a `removed` block names it"),
             (Action::Create, ..) => self.causes_of_creation(change),
             (Action::Delete, ..) => self.causes_of_deletion(change),
             (Action::Read, ..) => self.causes_of_delay(change),
             (Action::Update, ..) => self.arguments(change, differences(&change.before, &change.after)),
-            (_, Some(Reason::ReplaceBecauseTainted), _) => only(self, Kind::Tainted, "it is tainted"),
-            (_, Some(Reason::ReplaceByTriggers), _) => self.trigger(change).into_iter().collect(),
-            (_, Some(Reason::ReplaceByRequest), _) if cause.immutable_paths.is_empty() => {
+            (_, Some(Reason::ReplaceBecauseTainted)) => only(self, Kind::Tainted, "it is tainted"),
+            (_, Some(Reason::ReplaceByTriggers)) => self.trigger(change).into_iter().collect(),
+            (_, Some(Reason::ReplaceByRequest)) if cause.immutable_paths.is_empty() => {
                 only(self, Kind::Request, "-replace names it")
             }
-            (_, Some(Reason::ReplaceByRequest), _) => {
+            (_, Some(Reason::ReplaceByRequest)) => {
                 let arguments = self.arguments(change, cause.immutable_paths.clone());
                 [arguments, only(self, Kind::Request, "-immutable allows it no update")].concat()
             }
             _ => cause.replace_paths.iter().map(|path| self.attribute(change, path, true)).collect(),
         };
+        if let Some(twin) = cause.why.as_ref().filter(|_| !change.action.is_replace()) {
+            // That a block has come or gone says nothing more.
+            causes.retain(|&fact| self.facts[fact].kind != Kind::Block);
+            causes.extend(only(self, Kind::Rename, twin));
+        }
         causes.extend(self.inherited_order(change));
         causes
     }
@@ -86,7 +90,7 @@ impl<'a> Tracer<'a> {
             true => "has create_before_destroy",
             false => "keeps its old objects until the new ones exist",
         };
-        let text = format!("it is created first because {origin} depends on it, and {how}");
+        let text = format!("{origin} depends on it and {how}, so it is created first");
         Some(self.add(
             Kind::CreateBeforeDestroy,
             origin,

@@ -31,7 +31,16 @@ impl<'a> Tracer<'a> {
         let was =
             wanted.was.as_ref().map(|was| if was.children().len() > 16 { "many".into() } else { format!("{was:?}") });
         let question = format!("{} {subject} {:?} {was:?} {}", frame.addr, wanted.path, wanted.is_hidden);
-        self.remembered(question, |this| this.follow(frame, &subject, &now, wanted))
+        let leads = self.remembered(question, |this| this.follow(frame, &subject, &now, wanted.clone()));
+        if !leads.is_empty() || wanted.was.is_none() || !matches!(subject, Subject::Resource(_)) {
+            return leads;
+        }
+        let text =
+            format!("{} has been edited, or an earlier apply changed {traversal} and left this behind", wanted.owner);
+        vec![Lead {
+            fact: self.add(Kind::Argument, &wanted.owner, text, Some(traversal.span())),
+            weight: Weight::Written,
+        }]
     }
 
     fn follow(&mut self, frame: &'a Frame, subject: &Subject, now: &Value, wanted: Wanted) -> Vec<Lead> {
@@ -108,9 +117,16 @@ impl<'a> Tracer<'a> {
         let is_default = saved.zip(variable.default.as_ref()).is_some_and(|(saved, default)| is_same(saved, default));
         let (name, source) = (wanted.name(&subject), if is_default { ", by its default" } else { "" });
         let span = self.given.get(&variable.name).and_then(|input| input.span).unwrap_or(variable.span);
-        let fact = self.add(Kind::Variable, subject, format!("{name} is {}{source}", wanted.describe(now)), Some(span));
+        let text = format!("{name} is {}{source}", wanted.describe(now));
         let is_steady = wanted.was.is_none() && self.is_steady(&variable.name);
-        Lead { fact: self.briefly(fact, name), weight: if is_steady { Weight::Steady } else { Weight::Given } }
+        let answer = |this: &mut Self| {
+            let fact = this.add(Kind::Variable, subject, text.clone(), Some(span));
+            vec![Lead { fact: this.briefly(fact, name), weight: Weight::Given }]
+        };
+        Lead {
+            weight: if is_steady { Weight::Steady } else { Weight::Given },
+            ..self.remembered(text.clone(), answer)[0]
+        }
     }
 
     fn outputs(&mut self, frame: &'a Frame, call: &str, now: &Value, wanted: &Wanted) -> Option<Vec<Lead>> {

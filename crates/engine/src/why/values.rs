@@ -5,7 +5,7 @@ use std::rc::Rc;
 use craton_eval::describe;
 use craton_value::{Kind, Marks, Path, Step, Value};
 
-use crate::object::{differences, is_same};
+use crate::object::{differences_by, is_same};
 
 /// How many parts of a value one search looks at, so that a long list is not searched once for each of its elements.
 const SEARCH_BUDGET: usize = 2000;
@@ -50,8 +50,11 @@ impl Wanted {
     /// The parts of `now` that differ, if they can be told from the whole.
     pub fn narrowed(&self, now: &Value) -> Vec<Wanted> {
         let deeper = |path: &Path, was| Wanted { was, ..self.at(Path([self.path.steps(), path.steps()].concat())) };
-        let paths =
-            self.was.as_ref().map(|was| differences(&was.unmark_deep(), &now.unmark_deep())).unwrap_or_default();
+        let paths = self
+            .was
+            .as_ref()
+            .map(|was| differences_by(&is_same, &was.unmark_deep(), &now.unmark_deep()))
+            .unwrap_or_default();
         if paths.iter().any(|path| !path.is_empty()) {
             let was = |path: &Path| self.was.as_ref().map(|was| part(was, path.steps()));
             return paths.iter().take(MOST_PARTS).map(|path| deeper(path, was(path))).collect();

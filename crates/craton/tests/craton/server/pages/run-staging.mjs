@@ -50,7 +50,7 @@ await page.locator("#run-status").getByText("Applied").waitFor();
 const requests = [];
 page.on("request", (request) => requests.push(request.url()));
 await page.goto(process.env.FILE);
-await page.locator("#drawing .canvas").getByText("terraform_data.web").waitFor();
+await page.locator("#drawing .canvas").getByText("3 to replace").waitFor();
 await sees("because var.image");
 await isAccessible();
 assert.deepEqual(requests, [process.env.FILE]);
