@@ -1,6 +1,7 @@
 //! Carries out a plan.
 
 mod clues;
+mod collisions;
 mod ledger;
 mod order;
 mod provision;

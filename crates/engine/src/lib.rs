@@ -91,6 +91,8 @@ pub struct PlanOptions {
     pub rollout: Option<WaveSizes>,
     /// Defers what cannot be planned yet, rather than fail.
     pub converge: bool,
+    /// The plan is only to be looked into, so `prevent_destroy` does not cut it short.
+    pub is_hypothetical: bool,
     /// An earlier round may have destroyed all that a pattern matched.
     pub is_later_round: bool,
     /// Actions to run, instead of any change.

@@ -30,7 +30,7 @@ use craton_value::{Marks, Path, Type, Value, json};
 pub use apply::Aftermath;
 pub use compatible::check_compatible;
 pub use difference::{differences, differences_by, is_blank, is_same};
-pub use identity::shared_name;
+pub use identity::{real_id, shared_name};
 pub use ignore::in_plan as with_ignored;
 pub use plan::{Proposal, Wishes};
 

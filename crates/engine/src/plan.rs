@@ -34,6 +34,7 @@ pub use deferral::deferred_nodes;
 pub use destroy::as_stored;
 pub use inventory::{Group, removal};
 pub use outputs::{is_storable, store as store_output};
+pub use rollout::goes_last;
 pub use wave::wave;
 
 use crate::graph::Selection;
@@ -135,7 +136,7 @@ fn compare(
     findings.enter(&mut plan);
     if !plan.staging.deferred.is_empty() {
         moves.list_unvisited(engine.context.providers, &plan.prior_state, &mut plan.changes);
-        deferral::carry_replacements(&engine.graph, selectors::to_replace(&moved, options), &mut plan);
+        deferral::carry_replacements(&walk, &selectors::to_replace(&moved, options), &mut plan);
     }
     if options.mode == PlanMode::Normal {
         drop_drift_of_unused_providers(engine, &mut plan);

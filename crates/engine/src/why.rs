@@ -7,6 +7,7 @@
 mod attributes;
 mod changes;
 mod expressions;
+mod ranking;
 mod references;
 mod steady;
 mod values;
@@ -25,6 +26,7 @@ use crate::graph::{NodeId, Selection};
 use crate::plan::deferred_nodes;
 use crate::walk::{Frame, Phase, Setup, Walk};
 use crate::{Engine, Inputs, saved_inputs};
+use ranking::likeliest;
 
 /// A place among the facts.
 type FactId = usize;
@@ -42,6 +44,10 @@ struct Tracer<'a> {
     /// Of the expressions that are the same for every instance.
     values: FxHashMap<(*const Frame, ExprId), Option<Value>>,
     steady: OnceCell<FxHashSet<Name>>,
+    /// By subject, the first causes that an old value has shown.
+    proven: FxHashMap<String, FactId>,
+    /// The plan's sensitive texts, each on a line.
+    secrets: OnceCell<String>,
 }
 
 /// A fact that may be the cause.
@@ -53,13 +59,15 @@ struct Lead {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Weight {
-    /// A variable that an unchanged object is made from.
+    /// An unchanged object is made from it, or the old value had it too.
     Steady,
     /// The text of a called module, which is seldom what was edited.
     Borrowed,
     Written,
     /// It comes from outside the configuration.
     Given,
+    /// It does not give the value that the state has.
+    Proven,
     /// The plan shows that it differs.
     Certain,
 }
@@ -132,8 +140,8 @@ pub fn annotate(engine: &Engine<'_>, plan: &mut Plan, given: &Inputs) {
 
 impl<'a> Tracer<'a> {
     fn new(walk: &'a Walk<'a>, plan: &'a Plan, given: &'a Inputs) -> Self {
-        let (facts, open, changes, answers, values, steady) = Default::default();
-        Tracer { walk, plan, given, facts, open, changes, answers, values, steady }
+        let (facts, open, changes, answers, values, steady, proven, secrets) = Default::default();
+        Tracer { walk, plan, given, facts, open, changes, answers, values, steady, proven, secrets }
     }
 
     fn add(&mut self, kind: Kind, subject: impl ToString, text: String, span: Option<Span>) -> FactId {
@@ -146,6 +154,7 @@ impl<'a> Tracer<'a> {
             subject: subject.to_string(),
             text,
             brief: None,
+            is_guess: false,
             place: span.and_then(place),
             because: Vec::new(),
         });
@@ -180,6 +189,7 @@ impl<'a> Tracer<'a> {
             };
             self.caused(fact, causes);
         }
+        self.rank();
     }
 
     fn deferred(&mut self, selector: &Selector) -> Vec<(String, FactId)> {
@@ -216,24 +226,13 @@ impl<'a> Tracer<'a> {
         let mut line = self.facts[start].briefly().to_owned();
         let next = chain().find(|&fact| self.facts[fact].kind == Kind::Change && fact != end);
         line.extend(next.map(|fact| format!(", because {}", self.facts[fact].briefly())));
-        line.extend((end != start).then(|| format!("; first cause: {}", self.facts[end].briefly())));
+        let lead = if self.facts[end].is_guess { "likely first cause" } else { "first cause" };
+        line.extend((end != start).then(|| format!("; {lead}: {}", self.facts[end].briefly())));
         line.extend(self.facts[end].place.as_ref().map(|place| format!(" ({place})")));
         let is_aside = |fact: &&FactId| matches!(self.facts[**fact].kind, Kind::CreateBeforeDestroy | Kind::Request);
         line.extend(causes[1..].iter().filter(is_aside).map(|&fact| format!("; {}", self.facts[fact].briefly())));
         (end, line)
     }
-}
-
-/// The likeliest first, and without those that a likelier kind rules out.
-fn likeliest(mut leads: Vec<Lead>) -> Vec<Lead> {
-    /// More would not help anyone.
-    const MOST: usize = 8;
-    leads.sort_by_key(|lead| std::cmp::Reverse(lead.weight));
-    let least = leads.first().map(|top| if top.weight == Weight::Given { Weight::Written } else { top.weight });
-    let mut seen = FxHashSet::default();
-    leads.retain(|lead| Some(lead.weight) >= least && seen.insert(lead.fact));
-    leads.truncate(MOST);
-    leads
 }
 
 /// As it follows a name, or stands alone.

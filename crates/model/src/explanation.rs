@@ -40,6 +40,9 @@ pub struct Fact {
     pub brief: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
+    /// It is a first cause that nothing rules out, and nothing shows either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_guess: bool,
     /// Places among the facts, the likeliest first. A first cause has none.
     #[serde(default)]
     pub because: Vec<usize>,
@@ -128,7 +131,8 @@ impl Explanation {
 
     /// The likeliest first.
     pub fn first_causes(&self, root: usize) -> impl Iterator<Item = &Fact> {
-        self.tree(root).filter(|visit| visit.fact.because.is_empty() && !visit.is_repeated).map(|visit| visit.fact)
+        let (facts, mut seen) = (self.tree(root).map(|visit| visit.fact), BTreeSet::new());
+        facts.filter(move |fact| fact.because.is_empty() && seen.insert(fact.to_string()))
     }
 
     /// Keeps the changes that pass the test, and the facts that those need.

@@ -36,6 +36,8 @@ pub struct Plan {
     pub changes: Vec<ResourceChange>,
     /// What refresh found changed or moved, in the same order.
     pub drift: Vec<ResourceChange>,
+    /// The data sources that give something else than the state had, as updates and in the same order.
+    pub rereads: Vec<ResourceChange>,
     /// A refresh-only plan changes the stored dependencies of an object, or its `create_before_destroy`.
     pub restates_objects: bool,
     /// Root outputs only.
@@ -142,6 +144,8 @@ pub struct Cause {
     pub generated_block: Option<String>,
     /// What an update would have changed, if `-immutable` has made a replacement of it.
     pub immutable_paths: Vec<Path>,
+    /// A rollout has this destroy go last, as if the object were create-before-destroy.
+    pub goes_last: bool,
     /// The text of its `# why:` line.
     pub why: Option<String>,
 }
@@ -205,6 +209,10 @@ impl Plan {
     /// The change to an instance's current object.
     pub fn change(&self, addr: &AbsInstance) -> Option<&ResourceChange> {
         current(&self.changes, addr)
+    }
+
+    pub fn reread(&self, addr: &AbsInstance) -> Option<&ResourceChange> {
+        current(&self.rereads, addr)
     }
 
     pub fn drift_of(&self, addr: &AbsInstance) -> Option<&ResourceChange> {

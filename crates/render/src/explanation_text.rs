@@ -23,7 +23,15 @@ pub fn explanation_text(explanation: &Explanation, style: Style) -> String {
         }
         let firsts = explanation.first_causes(change.fact).filter(|_| !root.fact.because.is_empty());
         for (position, fact) in firsts.enumerate() {
-            page.paint(Ink::BOLD_CYAN, if position == 0 { "First cause:" } else { "Also:" });
+            page.paint(
+                Ink::BOLD_CYAN,
+                match (position, fact.is_guess) {
+                    (0, false) => "First cause:",
+                    (0, true) => "Likely first cause:",
+                    (_, false) => "Also:",
+                    (_, true) => "Perhaps:",
+                },
+            );
             page.show(format_args!(" {}\n", Printable(&fact.to_string())));
         }
     }

@@ -205,6 +205,9 @@ impl Instance<'_> {
             _ => {}
         }
         let names = before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name));
+        // When a default tag changes, the AWS provider reads the old one into `tags`. The real ones are `tags_all`.
+        let has_same_tags = before.get("tags_all").is_some_and(|all| after.get("tags_all") == Some(all));
+        let names = names.filter(|name| *name != "tags" || !has_same_tags);
         let causes = change.replace_paths.as_deref().unwrap_or_default();
         Ok(Some(Resource {
             address: show(&self.address),

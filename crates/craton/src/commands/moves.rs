@@ -13,6 +13,8 @@ use crate::flags::{RunFlags, SavedPlan};
 use crate::operation::Inquiry;
 use crate::shell::Shell;
 
+const CAUTION: &str = "Twins have the same arguments. Check that each is meant to be the same object.";
+
 #[derive(Args)]
 pub struct Moves {
     /// Add the blocks to moved.tf.
@@ -33,7 +35,7 @@ struct Document<'a> {
 
 impl Moves {
     pub fn run(self, shell: &'static Shell) -> Outcome {
-        let (console, inquiry) = (&shell.console, Inquiry::make(shell, self.saved.path(), &self.flags)?);
+        let (console, inquiry) = (&shell.console, Inquiry::make(shell, self.saved.path(), &self.flags, true)?);
         let renames = match &inquiry {
             Inquiry::Saved(file) => file.plan.renames.clone(),
             Inquiry::Made(planned) => planned.plan.renames.clone(),
@@ -51,8 +53,9 @@ impl Moves {
         console.print(&renames.blocks());
         match renames.moves.is_empty() {
             true if renames.ambiguous.is_empty() => console.alert("The plan destroys no object whose twin it creates."),
-            false if self.write => console.alert(&write(renames)?),
-            _ => {}
+            true => {}
+            false if self.write => console.alert(&format!("{} {CAUTION}", write(renames)?)),
+            false => console.alert(CAUTION),
         }
         Ok(())
     }

@@ -33,7 +33,7 @@ struct Document<'a> {
 impl Why {
     pub fn run(self, shell: &'static Shell) -> Outcome {
         let (console, address) = (&shell.console, &self.address);
-        let inquiry = Inquiry::make(shell, self.saved.path(), &self.flags)?;
+        let inquiry = Inquiry::make(shell, self.saved.path(), &self.flags, false)?;
         let explanation = match &inquiry {
             Inquiry::Saved(file) => file.open(shell)?.engine()?.explain(file.plan, address, &Inputs::new()),
             Inquiry::Made(it) => it.operation.engine.explain(it.plan, address, &it.options.variables),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use craton_engine::PlanOptions;
 use craton_review::Review;
 
 use super::Planned;
@@ -21,14 +22,19 @@ pub enum Inquiry {
 
 impl Inquiry {
     /// Standard output is left to the answer.
-    pub fn make(shell: &'static Shell, saved: Option<&Path>, flags: &RunFlags) -> Outcome<Inquiry> {
+    pub fn make(
+        shell: &'static Shell,
+        saved: Option<&Path>,
+        flags: &RunFlags,
+        is_hypothetical: bool,
+    ) -> Outcome<Inquiry> {
         let invalid = |detail| Err(Failure::new("Invalid command line", detail));
         shell.console.hide_progress(true);
         if flags.show_sensitive {
             return invalid("This command never shows a sensitive value, so it has no -show-sensitive.");
         }
         let Some(path) = saved else {
-            let options = flags.planning.options(false, &shell.console)?;
+            let options = PlanOptions { is_hypothetical, ..flags.planning.options(false, &shell.console)? };
             let opened = super::open(shell, flags, options.mode)?;
             if let Some(remote) = opened.remote()? {
                 return remote.new_review(&opened, flags, &options).map(|review| Inquiry::Remote(review.into()));

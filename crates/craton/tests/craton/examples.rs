@@ -38,10 +38,7 @@ fn the_rollout_stops_at_a_broken_canary_and_goes_through_with_a_good_one() {
     let stopped = sandbox.fails(&format!("{roll}\n{broken}"), "Rollout stopped in wave 1 of 3");
     assert_has(&stopped, &["no answer from terraform_data.server[0]"]);
     assert_eq!(sandbox.ok("craton output -json images").trim(), r#"["app-1.0"]"#);
-    assert_has(
-        &sandbox.ok(&format!("{roll}\n{good}")),
-        &["Wave 3 of 3: 15 to replace", "20 added, 3 changed, 21 destroyed"],
-    );
+    assert_has(&sandbox.ok(&format!("{roll}\n{good}")), &["Wave 3 of 3: 15 new", "20 added, 3 changed, 21 destroyed"]);
     sandbox.ok("tofu plan -detailed-exitcode -var image=app-2.1");
     assert_has(&sandbox.ok(destroy), &["21 destroyed"]);
 }

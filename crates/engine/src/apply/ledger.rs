@@ -24,15 +24,18 @@ struct Entry {
     provider: Option<ProviderConfig>,
     /// Where the old object is set aside, for as long as its replacement is on trial.
     trial: Option<DeposedKey>,
+    /// It has no old object.
+    is_added: bool,
 }
 
 impl Entry {
     fn stored(&self) -> InstanceState {
         let mut instance = self.instance.clone();
-        if let Some((old, new)) =
-            self.trial.as_ref().and_then(|key| instance.deposed.get_mut(key)).zip(instance.current.as_mut())
+        if let Some(key) = &self.trial
+            && (instance.deposed.contains_key(key) || self.is_added)
+            && let Some(new) = instance.current.take()
         {
-            std::mem::swap(old, new);
+            instance.current = instance.deposed.insert(key.clone(), new);
         }
         instance
     }
@@ -41,11 +44,13 @@ impl Entry {
 impl<'a> Ledger<'a> {
     pub fn new(plan: &'a Plan, journal: &'a dyn Journal) -> Self {
         let changing = plan.changes.iter().filter(|change| change.action != Action::NoOp).map(|change| &change.addr);
+        let members: FxHashSet<_> = plan.staging.waves.iter().flatten().collect();
         let entry = |addr| {
             let instance = plan.prior_state.instance(addr).cloned().unwrap_or_default();
-            let creates_first = || plan.change(addr).is_some_and(|change| change.action == Action::CreateThenDelete);
-            let trial = (!plan.staging.waves.is_empty() && creates_first()).then(|| deposed_key(plan, addr));
-            (addr, Mutex::new(Entry { instance, provider: None, trial }))
+            let action = plan.change(addr).map(|change| change.action).filter(|_| !members.is_empty());
+            let is_added = action == Some(Action::Create) && members.contains(addr);
+            let trial = (is_added || action == Some(Action::CreateThenDelete)).then(|| deposed_key(plan, addr));
+            (addr, Mutex::new(Entry { instance, provider: None, trial, is_added }))
         };
         Ledger { journal, entries: changing.map(entry).collect() }
     }

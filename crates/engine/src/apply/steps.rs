@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::order::{Mover, Order, Role};
 use crate::dag::Dag;
 use crate::graph::{Graph, NodeId, Upstream};
-use crate::plan::deferred_nodes;
+use crate::plan::{deferred_nodes, goes_last};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -128,7 +128,7 @@ impl<'a> Builder<'a> {
         if matches!(action, Action::Delete | Action::Forget) || (action.is_replace() && !is_held) {
             let last = action == Action::CreateThenDelete;
             let object = if last { Some(deposed_key(plan, addr)) } else { change.deposed.clone() };
-            let is_last = object.is_some() || stored.is_some_and(|it| it.create_before_destroy && !action.is_replace());
+            let is_last = goes_last(&plan.prior_state, change);
             let calls_provider = action != Action::Forget && addr.resource.mode == Mode::Managed;
             let provider = graph.find_provider(&change.provider.config).filter(|_| calls_provider);
             let index = self.add(Step::Destroy { change: position, object }, provider);
@@ -193,8 +193,12 @@ impl<'a> Builder<'a> {
     fn creating_first(&self) -> FxHashSet<AbsInstance> {
         let writes =
             || self.writes.iter().flat_map(|(&node, writes)| writes.iter().map(move |&(step, it)| (node, step, it)));
+        // The order that a rollout gives is not stored: it would make cycles in later plans.
+        let upstream = (!self.plan.staging.waves.is_empty()).then(|| Upstream::as_configured(self.graph));
+        let is_configured = |node| upstream.as_ref().is_none_or(|upstream| upstream.creates_first(node).is_some());
         let is_origin = |node, step: usize| {
-            let replaces = |change: usize| self.plan.changes[change].action == Action::CreateThenDelete;
+            let replaces =
+                |change: usize| self.plan.changes[change].action == Action::CreateThenDelete && is_configured(node);
             self.graph.asks_to_create_first(node)
                 || matches!(self.list[step - self.graph.len()], Step::Write { change, .. } if replaces(change))
         };
@@ -279,9 +283,17 @@ fn cycle_error(graph: &Graph<'_>, plan: &Plan, steps: &[Step], cycle: &[usize]) 
         Some(Step::Invoke { invocation, .. }) => Some(format!("\n  invoke {}", plan.invocations[*invocation].addr)),
     };
     let lines: String = cycle.iter().filter_map(describe).collect();
+    let is_deposed = |&index: &usize| {
+        let step = index.checked_sub(graph.len()).map(|step| &steps[step]);
+        matches!(step, Some(Step::Destroy { change, .. }) if plan.changes[*change].deposed.is_some())
+    };
+    let remedy = match cycle.iter().any(is_deposed) {
+        true => "if a rollout has stopped, run it again with its flags, or first apply the earlier configuration",
+        false => "applying the change in two parts usually resolves it",
+    };
     let detail = format!(
         "Each of these must come before the next, and the last before the first. The order of destroying comes from \
-         the dependencies in the state; applying the change in two parts usually resolves it.{lines}"
+         the dependencies in the state; {remedy}.{lines}"
     );
     Diagnostic::error("Cycle", detail)
 }

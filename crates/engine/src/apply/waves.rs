@@ -5,18 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use craton_model::addr::AbsInstance;
 use craton_model::event::Event;
-use craton_model::plan::{Plan, ResourceChange, some_of};
+use craton_model::plan::{Action, Plan, ResourceChange, some_of};
 use craton_model::state::{Object, State};
 use craton_model::store::Journal;
 use craton_syntax::{Diagnostic, Diagnostics};
 use craton_value::Value;
 use rustc_hash::FxHashSet;
 
+use super::collisions::Olds;
 use super::steps::Steps;
-use super::write::existing;
 use super::{Applier, carry_out};
 use crate::graph::{Graph, Upstream};
-use crate::object::{Aftermath, Site, shared_name};
 use crate::report::Outcome;
 use crate::{Engine, Inputs, plan};
 
@@ -36,7 +35,8 @@ pub struct Gatehouse<'a> {
     gate: &'a Gate<'a>,
     number: usize,
     waves: usize,
-    members: FxHashSet<&'a AbsInstance>,
+    pub members: FxHashSet<&'a AbsInstance>,
+    pub olds: &'a Olds<'a>,
     has_passed: AtomicBool,
 }
 
@@ -48,10 +48,16 @@ pub fn run(
     gate: &Gate<'_>,
 ) -> (State, Diagnostics) {
     let (mut state, mut diagnostics) = (approved.prior_state.clone(), Diagnostics::new());
-    let waves = approved.staging.waves.len();
+    let (waves, olds) = (approved.staging.waves.len(), &Olds::new(approved));
     for (number, members) in (1..).zip(&approved.staging.waves) {
-        let gatehouse =
-            Gatehouse { gate, number, waves, members: members.iter().collect(), has_passed: AtomicBool::new(false) };
+        let gatehouse = Gatehouse {
+            gate,
+            number,
+            waves,
+            members: members.iter().collect(),
+            olds,
+            has_passed: AtomicBool::new(false),
+        };
         let own = (waves > 1).then(|| plan::wave(engine, approved, number - 1, &state, inputs)).transpose();
         let applied = own.and_then(|own| {
             let plan = own.as_ref().unwrap_or(approved);
@@ -75,15 +81,17 @@ pub fn run(
     (state, diagnostics)
 }
 
-/// A deposed object goes last, so it makes a cycle with anything it lists that a plain apply would destroy first. Those
-/// that a stopped rollout leaves therefore do not list the blocks that only the flags have made create first.
+/// A deposed object goes last, so it makes a cycle with anything it lists that a plain apply would destroy first. A
+/// rollback does that to what an earlier wave has replaced, so the deposed objects no longer list those blocks.
 fn untangle(graph: &Graph<'_>, approved: &Plan, state: &mut State) {
-    let origins: Vec<_> = (0..graph.len()).map(|node| graph.asks_to_create_first(node)).collect();
-    let upstream = Upstream::for_plan(graph, &origins, Default::default());
-    let replaced = || approved.changes.iter().filter(|change| change.action.is_replace());
-    let mut blocks: FxHashSet<_> = replaced().map(|change| change.addr.config()).collect();
+    let (upstream, then) = (Upstream::as_configured(graph), &approved.prior_state);
+    let is_done = |change: &&ResourceChange| {
+        let [then, now] = [then, &*state].map(|it| it.object(&change.addr, None).map(|object| &object.attributes));
+        change.action.is_replace() && then != now
+    };
+    let mut blocks: FxHashSet<_> = approved.changes.iter().filter(is_done).map(|change| change.addr.config()).collect();
     blocks.retain(|block| graph.find_resource(block).is_some_and(|node| upstream.creates_first(node).is_none()));
-    for addr in replaced().map(|change| &change.addr) {
+    for addr in approved.changes.iter().filter(|change| change.action != Action::NoOp).map(|change| &change.addr) {
         let instance = state.resources.get_mut(&addr.abs_resource()).and_then(|it| it.instances.get_mut(&addr.key));
         for object in instance.into_iter().flat_map(|instance| instance.deposed.values_mut()) {
             let dependencies = object.dependencies.iter().filter(|it| !blocks.contains(&***it)).cloned().collect();
@@ -100,8 +108,8 @@ impl Gatehouse<'_> {
             true => "The wave had passed, so its new objects are current.".into(),
             false if doubled.is_empty() => "The wave has destroyed none of the objects that it was to replace.".into(),
             false => format!(
-                "The old objects of {} are current again, and the new ones are deposed. A dependent that was updated \
-                 refers to those until the next apply.",
+                "The new objects of {} are deposed, and any old ones are current again. A dependent that was updated \
+                 refers to the deposed until the next apply.",
                 some_of(&doubled)
             ),
         };
@@ -122,37 +130,5 @@ impl Applier<'_> {
         verdict.map_err(|reason| walk.report.fail(Diagnostic::error("Wave did not pass", reason)))?;
         house.has_passed.store(true, Ordering::SeqCst);
         self.ledger.end_trial().map_err(|error| self.store_failed(error))
-    }
-
-    /// In a rollout: whether a creation has given the old object again. The state must then hold the two as one, since
-    /// whoever destroyed a deposed copy would delete the only object. That fails the wave, unless it is just a
-    /// dependent, whose replacement is then complete.
-    pub fn is_old_again(&self, site: &Site<'_>, change: &ResourceChange, config: &Value, made: &mut Aftermath) -> bool {
-        let old = self.ledger.get(&change.addr).current.map(|object| existing(change, object.private.clone()));
-        let (Some(house), Some(old), Some(new)) = (self.gatehouse, old, made.object.clone()) else { return false };
-        let finding = match shared_name((&old.value, &old.identity), (&new.value, &new.identity)) {
-            Some(what) => format!("has the old one's {what}"),
-            None => match site.is_overwritten(&old, &new, config) {
-                Ok(true) => "has taken the old one's place".into(),
-                distinct => {
-                    made.outcome = made.outcome.and(distinct.map(drop));
-                    return false;
-                }
-            },
-        };
-        let kept = if made.outcome.is_ok() { "new" } else { "old" };
-        made.object.take_if(|_| made.outcome.is_err());
-        let (addr, title) = (&change.addr, "New object is the old one");
-        if house.members.contains(addr) || change.cause.ordered_by.is_some() {
-            let detail = format!(
-                "The new object of {addr} {finding}, so destroying the old one would delete it. Nothing was destroyed, \
-                 and the state holds it once, as the {kept} one. An object with a fixed name cannot be created first."
-            );
-            made.outcome = Err(site.error(title, detail));
-        } else {
-            let detail = format!("The new object of {addr} {finding}, so nothing was destroyed there.");
-            site.report.add(Diagnostic::warning(title, detail));
-        }
-        true
     }
 }

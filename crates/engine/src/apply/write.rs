@@ -94,7 +94,7 @@ impl Applier<'_> {
         let intent = self.intend(site, action, config, !member.decl.provisioners.is_empty())?;
         let mut aftermath = site.apply(before, planned, config);
         let sets_aside = change.action == Action::CreateThenDelete;
-        let is_old = sets_aside && self.is_old_again(site, change, config, &mut aftermath);
+        let is_old = action == Action::Create && self.is_old_again(site, change, config, &mut aftermath);
         let provisioners = || member.decl.provisioners.iter().filter(|it| it.block.when == When::Create);
         let provisioning = action == Action::Create && provisioners().next().is_some();
         // Until its provisioners have run, a new object is not to be trusted, should this process die.
@@ -140,9 +140,10 @@ impl Applier<'_> {
 
     fn delete(&self, site: &Site<'_>, change: &ResourceChange, node: Option<NodeId>, object: &Object) -> Outcome {
         let deposed = site.deposed.as_ref();
-        // An object that only a flag has set aside still gets the farewell that its block asks for.
-        let is_unasked = self.gatehouse.is_some() && change.deposed.is_none() && !object.create_before_destroy;
-        let provisioned = (deposed.is_none() || is_unasked)
+        if self.has_vanished(site, change, object)? {
+            return self.edit(change, None, |instance| put(instance, deposed, None));
+        }
+        let provisioned = deposed.is_none_or(|key| self.is_set_aside_unasked(site, key, object))
             && !object.tainted
             && self.provision_before_destroy(site, change, node)?;
         // What a replacement saved is the provider's note for the new object.

@@ -43,6 +43,16 @@ impl Upstream {
         Upstream::new(graph, origins, true, orphans)
     }
 
+    /// Only for the order of replacements that the whole configuration asks for.
+    pub fn as_configured(graph: &Graph<'_>) -> Upstream {
+        Upstream::new(
+            graph,
+            &Vec::from_iter((0..graph.len()).map(|it| graph.asks_to_create_first(it))),
+            true,
+            BTreeSet::new(),
+        )
+    }
+
     fn new(graph: &Graph<'_>, origins: &[bool], with_imports: bool, orphans: BTreeSet<ConfigResource>) -> Upstream {
         let stored = |node| graph.resource_addr(node).filter(|addr| addr.resource.mode != Mode::Action);
         let mut ranked: Vec<_> = (0..graph.len()).filter_map(|node| Some((Arc::new(stored(node)?), node))).collect();

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering;
 use craton_model::addr::Mode;
 use craton_model::plan::{Action, Reason};
 use craton_model::provider::Remote;
+use craton_model::state::Object;
 use craton_value::Value;
 
 use super::planner::Planner;
 use crate::graph::{Edge, Link, NodeId};
-use crate::object::Standing;
+use crate::object::{Site, Standing};
 use crate::report::Outcome;
 use crate::walk::Member;
 
@@ -32,7 +33,9 @@ impl Planner<'_> {
         };
         let deferred = read.is_none() && reason != Some(Reason::ReadBecauseCheckNested);
         let object = Remote { value: read.unwrap_or_else(|| site.placeholder(&config)), ..site.absent() };
-        self.store(&site, if deferred { None } else { site.encode(&object, Standing::default())? });
+        let encoded = if deferred { None } else { site.encode(&object, Standing::default())? };
+        encoded.iter().for_each(|encoded| self.note_reread(&site, encoded, &object));
+        self.store(&site, encoded);
         member.set(if deferred && self.only_looks() { Value::NULL } else { object.value.clone() });
         if reason.is_some() && !self.only_looks() {
             let mut change = self.change(&site, Action::Read, &site.absent(), object.clone());
@@ -42,6 +45,18 @@ impl Planner<'_> {
             self.add_change(Some(member.node), change);
         }
         member.postconditions(&object.value)
+    }
+
+    /// For `why`. With nothing stored yet, there is nothing that it could explain.
+    fn note_reread(&self, site: &Site<'_>, encoded: &Object, now: &Remote) {
+        let state = self.walk.setup.state;
+        let stored = state.object(&site.addr, None);
+        if state.resources.is_empty() || stored.is_some_and(|stored| stored.attributes == encoded.attributes) {
+            return;
+        }
+        let then = stored.and_then(|stored| stored.decode(&site.schema).ok()).unwrap_or_else(|| site.null());
+        let change = self.change(site, Action::Update, &Remote { value: then, ..site.absent() }, now.clone());
+        self.findings.lock().rereads.push(change);
     }
 
     pub fn ephemeral(&self, member: &Member<'_>) -> Outcome {

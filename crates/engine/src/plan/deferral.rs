@@ -2,13 +2,16 @@
 //!
 //! A block is deferred whole, in every instance of its module. What it needs is upstream of it, and so is applied.
 
-use craton_model::addr::{AbsInstance, Mode};
+use craton_config::{ReplaceTrigger, TriggerStep};
+use craton_model::addr::{AbsInstance, InstanceKey, Mode};
 use craton_model::plan::{Action, Deferral, Plan, some_of};
 use craton_syntax::{Diagnostic, Diagnostics};
+use craton_value::{Path, Step, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hold::Standby;
 use crate::graph::{Graph, Kind, NodeId, Selection};
+use crate::walk::{Each, Frame, Walk};
 
 /// `origins` are the nodes that are deferred in their own right, with the reasons.
 pub fn list(graph: &Graph<'_>, selection: &Selection<'_>, mut origins: Vec<(NodeId, String)>, plan: &mut Plan) {
@@ -51,11 +54,42 @@ pub fn deferred_nodes(graph: &Graph<'_>, plan: &Plan) -> Vec<bool> {
     deferred
 }
 
-pub fn carry_replacements(graph: &Graph<'_>, requested: FxHashSet<AbsInstance>, plan: &mut Plan) {
-    let deferred = deferred_nodes(graph, plan);
-    let is_deferred = |addr: &AbsInstance| graph.find_resource(&addr.config()).is_some_and(|node| deferred[node]);
-    plan.staging.replace_later = requested.into_iter().filter(is_deferred).collect();
-    plan.staging.replace_later.sort();
+/// The deferred instances that `-replace` names, or whose `replace_triggered_by` fires now and will not later.
+pub fn carry_replacements(walk: &Walk<'_>, requested: &FxHashSet<AbsInstance>, plan: &mut Plan) {
+    let (graph, deferred) = (walk.graph, deferred_nodes(walk.graph, plan));
+    let is_due = |addr: &AbsInstance| {
+        let node = graph.find_resource(&addr.config()).filter(|&node| deferred[node]);
+        let Some((node, decl)) = node.and_then(|node| Some((node, graph.resource(node)?))) else { return false };
+        let mut triggers = decl.block.replace_triggered_by.iter();
+        requested.contains(addr) || triggers.any(|trigger| fires(walk, plan, (node, addr), trigger))
+    };
+    plan.staging.replace_later = plan.prior_state.instances().map(|(addr, ..)| addr).filter(is_due).collect();
+}
+
+/// An entry's keys can refer only to the instance's own, so they need none of the module's values.
+fn fires(walk: &Walk<'_>, plan: &Plan, (node, addr): (NodeId, &AbsInstance), trigger: &ReplaceTrigger) -> bool {
+    let frame = Frame::detached(walk.graph, walk.graph.module(node), addr.module.clone());
+    let each = Each::of_key(addr.key.clone());
+    let scope = walk.scope(&frame).with_each(&each);
+    let key = trigger.key.as_ref().and_then(|key| InstanceKey::from_value(&scope.peek(key)?));
+    let first = AbsInstance {
+        module: addr.module.clone(),
+        resource: trigger.resource.clone(),
+        key: key.clone().unwrap_or_default(),
+    };
+    let step = |step: &TriggerStep| match step {
+        TriggerStep::Attr(name) => Some(Step::Attr(name.clone())),
+        TriggerStep::Index(key) => scope.peek(key).map(Step::Index),
+    };
+    let path: Path = trigger.path.iter().map_while(step).collect();
+    let from = &plan.changes[plan.changes.partition_point(|change| change.addr < first)..];
+    let named = from
+        .iter()
+        .take_while(|it| it.addr.abs_resource() == first.abs_resource() && (key.is_none() || it.addr == first));
+    named.filter(|it| it.action == Action::Update || it.action.is_replace()).any(|change| {
+        let [before, after] = [&change.before, &change.after].map(|side| path.apply(side).map(Value::unmark_deep));
+        path.is_empty() || before != after
+    })
 }
 
 /// Holds back the destroys that must follow what is deferred, and fails a plan that would get no further.

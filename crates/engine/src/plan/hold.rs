@@ -31,7 +31,8 @@ impl Standby {
 
     fn must_wait(&self, state: &State, change: &ResourceChange) -> bool {
         let object = state.object(&change.addr, change.deposed.as_ref());
-        let last = object.filter(|object| object.create_before_destroy || change.deposed.is_some());
+        let last =
+            object.filter(|object| object.create_before_destroy || change.deposed.is_some() || change.cause.goes_last);
         let mut after = last.into_iter().flat_map(|object| object.dependencies.iter());
         match change.action {
             Action::CreateThenDelete => self.needs(&change.addr),

@@ -2,7 +2,7 @@
 
 use craton_config::Repetition;
 use craton_model::addr::{AbsInstance, DeposedKey, InstanceKey, Mode, ProviderInstance};
-use craton_model::plan::{Action, PlanMode, Reason};
+use craton_model::plan::{Action, Reason};
 use craton_model::provider::Remote;
 use craton_model::state::Object;
 use craton_syntax::Diagnostic;
@@ -68,7 +68,7 @@ impl Planner<'_> {
         change.cause.reason = deposed.is_none().then(|| self.reason_to_delete(node, addr));
         self.add_change(node, change);
         match decl {
-            Some(decl) if deposed.is_none() && self.options.mode != PlanMode::Destroy => guard(&site, decl),
+            Some(decl) if deposed.is_none() && self.heeds_prevent_destroy() => guard(&site, decl),
             _ => Ok(()),
         }
     }

@@ -107,7 +107,7 @@ impl Planner<'_> {
             member.instances.updated_from[member.position].get_or_init(|| prior.value.clone());
             member.instances.has_updated.store(true, Ordering::SeqCst);
         }
-        if action.is_replace() && self.options.mode != PlanMode::Destroy {
+        if action.is_replace() && self.heeds_prevent_destroy() {
             guard(site, member.decl)?;
         }
         Ok((Some(action), after))

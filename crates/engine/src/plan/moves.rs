@@ -256,3 +256,20 @@ fn implied(
     pairs.retain(|(from, _)| !(config.dialect.is_terraform() && matches!(from, Target::Module(_))));
     pairs.into_iter().map(|(from, to)| Statement { module: Default::default(), from, to, span: None }).collect()
 }
+
+/// Gives the function from an address to the one at which its chain of `moved` blocks starts. No two blocks may end at
+/// one address, so a new one has to end there.
+pub fn first_address(config: &craton_config::Config) -> impl Fn(Target) -> Target + use<> {
+    let statements = Statement::written(config);
+    move |end| {
+        let before = |end: &Target| {
+            statements.iter().find_map(|statement| {
+                let base: ModuleInstance =
+                    end.module().steps().get(..statement.module.names().len())?.iter().cloned().collect();
+                (base.path() == statement.module && under(&base, &statement.to) == *end)
+                    .then(|| under(&base, &statement.from))
+            })
+        };
+        std::iter::successors(Some(end.clone()), before).take(statements.len() + 1).last().unwrap_or(end)
+    }
+}

@@ -43,6 +43,7 @@ pub type Placed = (AbsInstance, Option<DeposedKey>, ProviderInstance, Option<Arc
 pub struct Findings {
     pub changes: Vec<ResourceChange>,
     pub drift: Vec<ResourceChange>,
+    pub rereads: Vec<ResourceChange>,
     pub invocations: Vec<Invocation>,
     /// What the state is to hold before the apply starts.
     pub objects: Vec<Placed>,
@@ -56,7 +57,8 @@ impl Findings {
             plan.prior_state.set_object(&addr, deposed.as_ref(), &provider, object);
         }
         (plan.changes, plan.drift, plan.invocations) = (self.changes, self.drift, self.invocations);
-        for changes in [&mut plan.changes, &mut plan.drift] {
+        plan.rereads = self.rereads;
+        for changes in [&mut plan.changes, &mut plan.drift, &mut plan.rereads] {
             changes.sort_unstable_by(|a, b| (&a.addr, &a.deposed).cmp(&(&b.addr, &b.deposed)));
         }
         plan.invocations.sort_by_cached_key(|invocation| {
@@ -136,6 +138,10 @@ impl<'a> Planner<'a> {
     /// Nothing is to change, so the walk only finds out what is there.
     pub fn only_looks(&self) -> bool {
         self.options.mode == PlanMode::RefreshOnly || !self.options.invoke.is_empty()
+    }
+
+    pub fn heeds_prevent_destroy(&self) -> bool {
+        self.options.mode != PlanMode::Destroy && !self.options.is_hypothetical
     }
 
     pub fn refreshes(&self, addr: &AbsInstance) -> bool {

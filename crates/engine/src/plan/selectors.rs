@@ -56,6 +56,8 @@ pub fn unmatched(graph: &Graph<'_>, walk: Option<&Walk<'_>>, state: &State, opti
         let mut detail = format!("{flag}={text} matches nothing in the configuration or the state.");
         if text.split('"').skip(1).step_by(2).any(|quoted| quoted.contains('*')) {
             detail += " Inside quotes * is a plain character. For a wildcard, leave them out, as in a.b[prod-*].";
+        } else if !is_pattern && text.starts_with("module.") {
+            detail += " A module that has instances needs a key, or [*].";
         }
         Some(if is_strict {
             Diagnostic::error("Nothing matches", detail)

@@ -1,7 +1,7 @@
 //! Finds the objects that a plan destroys only to create their twins at other addresses.
 //!
 //! The configuration is evaluated again, level by level, with each twin found so far standing in for its new self. So
-//! a subnet is known by the id of its renamed network. No provider is called.
+//! a subnet is known by the id of its renamed network.
 
 mod blocks;
 mod likeness;
@@ -13,7 +13,7 @@ use craton_model::addr::{AbsInstance, InstanceKey, Mode};
 use craton_model::plan::{Action, Lookalikes, Plan, ResourceChange, some_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::NodeId;
+use crate::graph::{Graph, NodeId};
 use crate::walk::{Member, Walk};
 use crate::why::replay;
 use crate::{Engine, saved_inputs};
@@ -21,6 +21,8 @@ use likeness::{Doomed, Wanted};
 
 /// Places among the plan's changes.
 type Index = usize;
+
+const NEIGHBOURS: usize = 50;
 
 #[derive(Default)]
 struct Pairing {
@@ -46,11 +48,23 @@ pub fn find(engine: &Engine<'_>, plan: &mut Plan) {
             break;
         }
     }
-    pairing.enter(plan);
+    pairing.enter(&engine.graph, plan);
 }
 
 fn keys(addr: &AbsInstance) -> Vec<&InstanceKey> {
     addr.module.steps().iter().map(|step| &step.key).chain([&addr.key]).filter(|key| !key.is_none()).collect()
+}
+
+/// Alice's password is just like Bob's. So where one key has gone and another come, it takes an argument that tells the
+/// pair from the instances that stay.
+fn is_another_key(plan: &Plan, old: &ResourceChange, new: &ResourceChange, wanted: &Wanted<'_>) -> bool {
+    let differ = |(old, new): (&&InstanceKey, &InstanceKey)| matches!((old, new), (InstanceKey::Str(a), InstanceKey::Str(b)) if a != b);
+    let is_sibling = |it: &&ResourceChange| it.action == Action::NoOp && it.addr.resource == new.addr.resource;
+    // Instances of one block are neighbours, and a few show whether they are all alike.
+    let position = plan.changes.partition_point(|change| change.addr < new.addr);
+    let mut near = plan.changes[position.saturating_sub(NEIGHBOURS)..].iter().take(2 * NEIGHBOURS).filter(is_sibling);
+    keys(&old.addr).iter().zip(keys(&new.addr)).any(differ)
+        && (!wanted.has_a_name() || near.any(|it| wanted.fits(&it.before)))
 }
 
 /// Among objects that are all alike, only an address can tell: the same name and keys in another module, or the same
@@ -81,7 +95,15 @@ impl Pairing {
             let index = plan.changes.partition_point(|change| change.addr < member.addr);
             let Some(change) = plan.change(&member.addr).filter(|it| it.action != Action::NoOp) else { continue };
             if change.action == Action::Create && doomed.has_kind_of(change) {
-                let fitting = Wanted::new(&member, change).map(|wanted| doomed.fitting(&wanted));
+                let fitting = Wanted::new(&member, change).map(|wanted| {
+                    let fitting = doomed.fitting(&wanted);
+                    if let [old] = *fitting
+                        && is_another_key(plan, &plan.changes[old], change, &wanted)
+                    {
+                        self.contested.insert(old);
+                    }
+                    fitting
+                });
                 fitting
                     .into_iter()
                     .filter(|it| !it.is_empty())
@@ -115,9 +137,13 @@ impl Pairing {
         }
     }
 
-    fn enter(self, plan: &mut Plan) {
+    fn enter(mut self, graph: &Graph<'_>, plan: &mut Plan) {
         let pairs: Vec<_> = self.twins.iter().map(|(&old, &new)| (&plan.changes[old], &plan.changes[new])).collect();
-        plan.renames.moves = blocks::moves(&plan.prior_state, &pairs);
+        let (moves, calls) = blocks::moves(graph, &plan.prior_state, &pairs);
+        plan.renames.moves = moves;
+        // The block for a whole module settles what is alike in it.
+        self.doubts
+            .retain(|old, _| !old.iter().all(|&it| calls.iter().any(|call| call.contains(&plan.changes[it].addr))));
         let hint = "`craton moves` gives the block that keeps it";
         for (old, new) in self.twins {
             let (from, to) = (plan.changes[old].addr.clone(), plan.changes[new].addr.clone());

@@ -7,13 +7,13 @@ use craton_model::addr::{AbsInstance, Mode};
 use craton_model::plan::{Action, Plan, Reason, ResourceChange};
 use craton_model::provider::Remote;
 use craton_model::state::State;
-use craton_syntax::{Diagnostic, Diagnostics};
+use craton_syntax::{Diagnostic, Diagnostics, Traversal};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::passes::Pass;
 use super::planner::Planner;
 use super::{compare, deferral};
-use crate::graph::Graph;
+use crate::graph::{Edge, Graph, Kind, NodeId, ResourceDecl};
 use crate::object::check_compatible;
 use crate::report::Outcome;
 use crate::walk::Member;
@@ -25,8 +25,8 @@ pub struct Wave<'a> {
     index: usize,
     /// The wave of each instance that has one.
     turns: FxHashMap<&'a AbsInstance, usize>,
-    /// By node: whether it depends on a rolled block.
-    follows: Vec<bool>,
+    /// By node: the last wave of the rolled instances that it depends on, if there are any.
+    releases: Vec<Option<usize>>,
 }
 
 /// `state` is what the waves before have left.
@@ -39,43 +39,91 @@ pub fn wave(
 ) -> Result<Plan, Diagnostics> {
     let (graph, members) = (&engine.graph, &approved.staging.waves[index]);
     let wave = Wave::new(graph, approved, index);
-    let is_requested = |it: &&ResourceChange| it.cause.reason == Some(Reason::ReplaceByRequest) && index == 0;
-    let requested = approved.changes.iter().filter(is_requested).map(|change| &change.addr);
     let options = PlanOptions {
         variables: inputs.clone(),
         targets: approved.targets.clone(),
         excludes: approved.excludes.clone(),
-        replace: members.iter().chain(requested).cloned().collect(),
+        replace: members.iter().chain(wave.owed_replacements(graph, state)).cloned().collect(),
         is_later_round: true,
         skip_refresh: true,
         timestamp: approved.timestamp.clone(),
         ..PlanOptions::default()
     };
-    let pass = Pass { deferred: deferral::origins(graph, approved), wave: Some(&wave), ..Pass::default() };
-    let mut found = Diagnostics::new();
-    let mut plan = compare(engine, state, &options, &pass, &mut found).plan;
+    let attempt = |waiting: &dyn Fn(NodeId) -> bool| {
+        let mut deferred = deferral::origins(graph, approved);
+        let is_early =
+            |&node: &NodeId| wave.releases[node] > Some(index) && !matches!(graph.decl(node).kind, Kind::Close(_));
+        deferred.extend((0..graph.len()).filter(is_early).filter(|&it| waiting(it)).map(|it| (it, String::new())));
+        let (pass, mut found) = (Pass { deferred, wave: Some(&wave), ..Pass::default() }, Diagnostics::new());
+        let mut plan = compare(engine, state, &options, &pass, &mut found).plan;
+        found.extend(plan.changes.iter_mut().filter_map(|change| wave.adopt(graph, change)));
+        wave.hold_back(graph, &mut plan);
+        plan.staging.waves = vec![members.clone()];
+        // The approved plan has shown the warnings.
+        if found.has_errors() { Err(found.into_iter().filter(Diagnostic::is_error).collect()) } else { Ok(plan) }
+    };
+    let once = wave.changing_once(graph);
+    // Dependents that cannot be planned for a mix of old and new all wait, and the old objects with them.
+    let plan = attempt(&|node| once.contains(&node)).or_else(|_: Diagnostics| attempt(&|_| true));
     engine.pool.end_all();
-    found.extend(plan.changes.iter_mut().filter_map(|change| wave.adopt(graph, change)));
-    wave.hold_back(graph, &mut plan);
-    plan.staging.waves = vec![members.clone()];
-    // The approved plan has shown the warnings.
-    if found.has_errors() { Err(found.into_iter().filter(Diagnostic::is_error).collect()) } else { Ok(plan) }
+    plan
 }
 
 impl<'a> Wave<'a> {
     fn new(graph: &Graph<'_>, approved: &'a Plan, index: usize) -> Self {
         let numbered = approved.staging.waves.iter().enumerate();
         let turns: FxHashMap<_, _> = numbered.flat_map(|(turn, wave)| wave.iter().map(move |it| (it, turn))).collect();
-        let rolled: FxHashSet<_> = turns.keys().filter_map(|addr| graph.find_resource(&addr.config())).collect();
-        let follows = graph.depths(|node| rolled.contains(&node)).into_iter().map(|depth| depth > 0).collect();
-        Wave { approved, index, turns, follows }
+        let (mut lasts, mut releases) = (vec![None; graph.len()], vec![None; graph.len()]);
+        for (node, turn) in turns.iter().filter_map(|(addr, turn)| Some((graph.find_resource(&addr.config())?, *turn)))
+        {
+            lasts[node] = lasts[node].max(Some(turn));
+        }
+        for &node in &graph.order {
+            releases[node] = graph.edges(node).iter().map(|edge| releases[edge.to].max(lasts[edge.to])).max().flatten();
+        }
+        Wave { approved, index, turns, releases }
+    }
+
+    /// The blocks with an object that is made just once: it is new, or is replaced for a reason of its own. That must
+    /// be from the approved values, so such a block waits for all that it depends on.
+    fn changing_once(&self, graph: &Graph<'_>) -> FxHashSet<NodeId> {
+        let rolled: FxHashSet<_> = self.turns.keys().filter_map(|addr| graph.find_resource(&addr.config())).collect();
+        let is_once = |(node, change): &(NodeId, &ResourceChange)| {
+            let body = graph.resource(*node).map(|decl| &decl.body);
+            let mut forcing = change
+                .cause
+                .replace_paths
+                .iter()
+                .flat_map(|it| body.into_iter().flat_map(|body| body.traversals_at(it)));
+            let follows = |edge: &&Edge| self.releases[edge.to].is_some() || rolled.contains(&edge.to);
+            let is_carried = |it: &Traversal| {
+                &*it.root == "each"
+                    || graph.edges(*node).iter().filter(follows).any(|edge| edge.span == Some(it.span()))
+            };
+            let is_own = change.cause.reason != Some(Reason::ReplaceByTriggers) && !forcing.any(is_carried);
+            change.action == Action::Create || (change.action.is_replace() && is_own)
+        };
+        let located = self.approved.changes.iter().filter_map(|it| Some((graph.find_resource(&it.addr.config())?, it)));
+        located.filter(is_once).map(|(node, _)| node).collect()
+    }
+
+    /// Those that only a flag or a trigger asks for, and that are still to be made now that their block is released.
+    fn owed_replacements(&self, graph: &Graph<'_>, state: &State) -> impl Iterator<Item = &'a AbsInstance> {
+        let is_owed = |change: &&ResourceChange| {
+            let [then, now] =
+                [&self.approved.prior_state, state].map(|it| it.object(&change.addr, None).map(|it| &it.attributes));
+            let release = graph.find_resource(&change.addr.config()).and_then(|node| self.releases[node]);
+            matches!(change.cause.reason, Some(Reason::ReplaceByRequest | Reason::ReplaceByTriggers))
+                && (release.unwrap_or(0), then) == (self.index, now)
+        };
+        Vec::from_iter(self.approved.changes.iter().filter(is_owed).map(|change| &change.addr)).into_iter()
     }
 
     /// Whether the wave leaves an instance as the state has it.
     pub fn keeps(&self, member: &Member<'_>) -> bool {
         let is_stored = member.walk.setup.state.object(&member.addr, None).is_some();
         let has_work = |change: &ResourceChange| !matches!(change.action, Action::NoOp | Action::Delete);
-        let is_due = self.index == 0 || self.follows[member.node] || member.decl.block.check.is_some();
+        let is_due = self.index == 0 || self.releases[member.node].is_some() || member.decl.block.check.is_some();
         match self.turns.get(&member.addr) {
             Some(&turn) => turn != self.index,
             None => is_stored && !(is_due && self.approved.change(&member.addr).is_some_and(has_work)),
@@ -108,16 +156,14 @@ impl<'a> Wave<'a> {
         if allowed.is_replace() && change.action.is_replace() {
             (change.action, change.cause.ordered_by) = (allowed, approved.and_then(|it| it.cause.ordered_by.clone()));
         }
-        let is_allowed = match change.action {
-            Action::Update => allowed == Action::Update || allowed == Action::Create || allowed.is_replace(),
-            // An earlier wave has made the object that this one replaces.
-            action if action.is_replace() && allowed == Action::Create => true,
-            action => action == allowed,
-        };
-        // A dependent passes through values that lie between the old and the approved ones.
-        let is_final = node.is_some_and(|node| !self.follows[node]) || self.turns.contains_key(&change.addr);
+        change.cause.goes_last = approved.is_some_and(|approved| approved.cause.goes_last);
+        let is_allowed = change.action == allowed || (change.action == Action::Update && allowed.is_replace());
+        // A dependent that changes in each wave passes through values that lie between the old and the approved ones.
+        let is_final = node.is_some_and(|node| self.releases[node].is_none())
+            || self.turns.contains_key(&change.addr)
+            || change.action == Action::Create;
         let decl = node.and_then(|node| graph.resource(node));
-        let fits = |(decl, approved): (&crate::graph::ResourceDecl<'_>, &ResourceChange)| {
+        let fits = |(decl, approved): (&ResourceDecl<'_>, &ResourceChange)| {
             check_compatible(&decl.schema.block, &approved.after, &change.after).is_empty()
         };
         if is_allowed && (!is_final || decl.zip(approved).is_none_or(fits)) {

@@ -2,6 +2,7 @@
 
 use craton_config::body::Setter;
 use craton_eval::describe;
+use craton_model::addr::Mode;
 use craton_model::explanation::Kind;
 use craton_model::plan::{Action, ResourceChange};
 use craton_value::{Marks, Path, Value};
@@ -51,7 +52,7 @@ fn is_echo(drift: &ResourceChange, path: &Path) -> bool {
 }
 
 impl<'a> Tracer<'a> {
-    fn decl(&self, change: &ResourceChange) -> Option<&'a ResourceDecl<'a>> {
+    pub(super) fn decl(&self, change: &ResourceChange) -> Option<&'a ResourceDecl<'a>> {
         self.walk.graph.resource(self.walk.graph.find_resource(&change.addr.config())?)
     }
 
@@ -130,6 +131,10 @@ impl<'a> Tracer<'a> {
                 || (is_blank(&before) && is_blank(&after))
                 || top.is_some_and(|it| it.computed && (!it.optional || set.iter().any(mirrors)))
         };
+        if decl.mode() == Mode::Data {
+            paths.retain(|path| is_set(path) && !change.before.is_null());
+            return paths.iter().take(MOST_ATTRIBUTES).map(|path| self.attribute(change, path, false)).collect();
+        }
         if paths.iter().any(|path| is_set(path) || !follows(path)) {
             paths.retain(|path| is_set(path) || !follows(path));
         }
@@ -187,13 +192,10 @@ impl<'a> Tracer<'a> {
             return Vec::from_iter(drift);
         }
         let at = At { scope: member.scope(), for_each: member.decl.block.repetition.expr() };
-        let owner = format!("the argument `{}` of {}", sides.name, member.addr.config()).into();
-        let wanted = Wanted {
-            path: Path::new(),
-            was: Some(was).filter(|was| !is_same(was, &sides.after)),
-            is_hidden: *is_hidden || sides.is_secret,
-            owner,
-        };
+        let owner = format!("the argument `{}` of {}", sides.name, member.addr.config());
+        let was = Some(was).filter(|was| !is_same(was, &sides.after));
+        let mut wanted = Wanted::new(&owner, was, *is_hidden || sides.is_secret);
+        wanted.note_texts(&sides.after);
         let (mut leads, span) = match setter {
             Setter::Argument(expr, rest) if is_blank(&sides.after) || !self.value(at, expr).is_null() => {
                 (self.trace(at, expr, wanted.at(Path(rest.to_vec()))), expr.span)
@@ -201,35 +203,16 @@ impl<'a> Tracer<'a> {
             Setter::Blocks(span) => {
                 let operands: Vec<_> =
                     member.decl.body.traversals_at(path).into_iter().map(Operand::Reference).collect();
-                (self.in_blocks(at, &operands, &sides.after, &wanted), span)
+                // Blocks cannot be told apart in a set, so all that goes into them is weighed.
+                let mut leads = self.among(at, &operands, &Value::DYNAMIC, &wanted.whole());
+                leads.extend(self.each_of(at, operands.into_iter(), &wanted));
+                (self.or_written(leads, at, span, &wanted), span)
             }
             _ if *is_referenced => return vec![self.change(change)],
             _ => return drift.into_iter().chain([self.unset(change, member.decl, &sides, wanted.is_hidden)]).collect(),
         };
         leads.extend(leads.is_empty().then(|| self.written(at, span, &wanted)));
         leads.iter().map(|lead| lead.fact).chain(drift).collect()
-    }
-
-    /// Blocks cannot be told apart in a set, so the values that are new in them are looked for among the references.
-    fn in_blocks(&mut self, at: At<'_>, operands: &[Operand<'_>], now: &Value, wanted: &Wanted) -> Vec<Lead> {
-        fn leaves<'v>(value: &'v Value, found: &mut Vec<&'v Value>) {
-            found.extend(Some(value).filter(|it| it.ty().is_primitive() && it.is_known() && !is_blank(it)));
-            value.children().iter().for_each(|child| leaves(child, found));
-        }
-        let (mut old, mut new) = (Vec::new(), Vec::new());
-        wanted.was.iter().for_each(|was| leaves(was, &mut old));
-        leaves(now, &mut new);
-        let was_there = |value: &Value| old.iter().any(|old| is_same(old, value));
-        // A plain value that the old blocks had too is not what has changed.
-        let suspects = operands.iter().filter(
-            |it| !matches!(it, Operand::Reference(it) if at.scope.peek_at(it).is_some_and(|it| was_there(&it))),
-        );
-        let suspects: Vec<_> = suspects.copied().collect();
-        let unknown = self.among(at, &suspects, &Value::DYNAMIC, &wanted.whole());
-        match new.into_iter().find(|value| !was_there(value)) {
-            _ if !unknown.is_empty() => unknown,
-            fresh => self.among(at, &suspects, fresh.unwrap_or(&Value::NULL), &wanted.whole()),
-        }
     }
 
     fn unset(&mut self, change: &ResourceChange, decl: &ResourceDecl<'_>, sides: &Sides, is_hidden: bool) -> FactId {
@@ -245,22 +228,19 @@ impl<'a> Tracer<'a> {
         let (provider, [_, after]) = (&change.provider.config.source.type_name, sides.text(is_hidden));
         let text = format!("`{name}` is not set, so it gets the default of the provider {provider}, which is {after}");
         let fact = self.add(Kind::ProviderDefault, format_args!("{addr}.{name}"), text, span);
-        let configured = self.in_provider_block(change, &sides.after, is_hidden);
+        let configured = self.in_provider_block(change, sides, is_hidden);
         self.caused(fact, configured.iter().flatten().map(|lead| lead.fact));
         self.briefly(fact, format!("the provider's default for `{name}`"))
     }
 
     /// A default may come from the provider's own block, as `default_tags` do.
-    fn in_provider_block(&mut self, change: &ResourceChange, value: &Value, is_hidden: bool) -> Option<Vec<Lead>> {
+    fn in_provider_block(&mut self, change: &ResourceChange, sides: &Sides, is_hidden: bool) -> Option<Vec<Lead>> {
+        let (was, value) = (Some(sides.before.clone()), &sides.after);
         let node = self.walk.graph.find_provider(&change.provider.config).filter(|_| value.as_str().is_some())?;
         let crate::graph::Kind::Provider(decl) = &self.walk.graph.decl(node).kind else { return None };
         let at = At { scope: self.walk.scope(self.walk.frames_of(node).first()?), for_each: None };
         let holds_it = |reference| Some((reference, search(&at.scope.peek_at(reference)?, value)?));
         let (reference, path) = decl.body.traversals().into_iter().find_map(holds_it)?;
-        Some(self.reference(
-            at,
-            reference,
-            Wanted { path, was: None, is_hidden, owner: self.walk.graph.name(node).into() },
-        ))
+        Some(self.reference(at, reference, Wanted::new(&self.walk.graph.name(node), was, is_hidden).at(path)))
     }
 }

@@ -1,10 +1,10 @@
 //! The causes of what happens to an instance.
 
 use craton_config::Repetition;
-use craton_model::addr::{AbsInstance, InstanceKey, ModuleInstance, Resource};
+use craton_model::addr::{AbsInstance, InstanceKey, Mode, ModuleInstance, Resource};
 use craton_model::explanation::Kind;
 use craton_model::plan::{Action, PlanMode, Reason, ResourceChange};
-use craton_value::{Path, Value};
+use craton_value::Value;
 
 use super::expressions::{At, Operand};
 use super::values::Wanted;
@@ -35,6 +35,7 @@ impl<'a> Tracer<'a> {
         let (kind, verb) = match change.action {
             Action::Create => (Kind::Change, "is created"),
             Action::Read => (Kind::Change, "is read during the apply"),
+            Action::Update if addr.resource.mode == Mode::Data => (Kind::DataSource, "reads something new"),
             Action::Update => (Kind::Change, "is updated"),
             Action::DeleteThenCreate | Action::CreateThenDelete => (Kind::Change, "is replaced"),
             Action::Delete if change.deposed.is_some() => (Kind::Change, "has a deposed object destroyed"),
@@ -171,7 +172,7 @@ impl<'a> Tracer<'a> {
     ) -> Option<(FactId, Weight)> {
         let ((name, expr, _), instance) = (repetition_argument(repetition)?, instance.to_string());
         let at = At { scope: self.walk.scope(frame), for_each: None };
-        let wanted = Wanted { path: Path::new(), was: None, is_hidden: false, owner: format!("`{name}`").into() };
+        let wanted = Wanted::new(&format!("`{name}`"), None, false);
         let leads = self.remembered(format!("{} {:?}", frame.addr, expr.span), |this| {
             let leads = this.trace(at, expr, wanted.clone());
             if leads.is_empty() { vec![this.written(at, expr.span, &wanted)] } else { leads }
@@ -186,7 +187,7 @@ impl<'a> Tracer<'a> {
             let at = At { scope: member.scope(), for_each: member.decl.block.repetition.expr() };
             let operands: Vec<_> = member.decl.body.traversals().into_iter().map(Operand::Reference).collect();
             let is_hidden = !change.after.deep_marks().is_empty();
-            let wanted = Wanted { path: Path::new(), was: None, is_hidden, owner: addr.to_string().into() };
+            let wanted = Wanted::new(&addr.to_string(), None, is_hidden);
             return self.among(at, &operands, &Value::DYNAMIC, &wanted).iter().map(|lead| lead.fact).collect();
         }
         let Some(awaited) = &change.cause.waits_for else {

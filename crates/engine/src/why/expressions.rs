@@ -1,5 +1,6 @@
 //! Follows a part of a value back through one expression, to the references or the text that gave it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use craton_config::ModuleId;
 use craton_model::explanation::Kind;
 use craton_syntax::{Call, Expr, ExprKind, For, KeyForm, ObjectItem, Span, Traversal};
@@ -58,7 +59,7 @@ impl Tracer<'_> {
             return likeliest(parts.into_iter().flat_map(|part| self.trace(at, expr, part)).collect());
         }
         let followed = match (&expr.kind, wanted.path.steps()) {
-            (ExprKind::Literal(_), _) => Some(vec![self.written(at, expr.span, &wanted)]),
+            (ExprKind::Literal(_), _) => Some(vec![self.written_as(at, expr.span, &now, &wanted)]),
             (ExprKind::Relative { source, steps, .. }, _) => {
                 Some(self.trace(at, source, wanted.under(path_of(steps).steps())))
             }
@@ -86,6 +87,10 @@ impl Tracer<'_> {
             match expr.kind {
                 ExprKind::Splat { .. } => self.among(at, &references(expr), &now, &wanted),
                 _ if operands.is_empty() => vec![self.written(at, expr.span, &wanted)],
+                ExprKind::Tuple(_) | ExprKind::Object { .. } if wanted.was.is_some() => {
+                    let leads = self.among(at, &operands, &now, &wanted);
+                    self.or_written(leads, at, expr.span, &wanted)
+                }
                 _ => self.among(at, &operands, &now, &wanted),
             }
         })
@@ -93,14 +98,29 @@ impl Tracer<'_> {
 
     /// The lead that the text itself is the cause.
     pub(super) fn written(&mut self, at: At<'_>, span: Span, wanted: &Wanted) -> Lead {
-        let verb = if wanted.was.is_some() { "has been edited" } else { "may have been edited" };
-        let weight = if at.scope.frame.module == ModuleId::ROOT { Weight::Written } else { Weight::Borrowed };
-        let text = format!("{} {verb}", wanted.owner);
-        let line = self.walk.context.config.sources.locate(span);
+        self.written_as(at, span, &Value::NULL, wanted)
+    }
+
+    fn written_as(&mut self, at: At<'_>, span: Span, literal: &Value, wanted: &Wanted) -> Lead {
+        let usual = if at.scope.frame.module == ModuleId::ROOT { Weight::Written } else { Weight::Borrowed };
+        let weight = if wanted.was.is_some() { Weight::Proven } else { wanted.weigh(literal, usual) };
+        let text = format!(
+            "{} {}",
+            wanted.owner,
+            if weight == Weight::Proven { "has been edited" } else { "may have been edited" }
+        );
         let answer = |this: &mut Self| {
-            vec![Lead { fact: this.add(Kind::Argument, &wanted.owner, text.clone(), Some(span)), weight }]
+            let fact = this.add(Kind::Argument, &wanted.owner, text.clone(), Some(span));
+            vec![this.end_at(fact, weight)]
         };
-        self.remembered(format!("{text} {line}"), answer)[0]
+        let question = format!("{text} {}", self.walk.context.config.sources.locate(span));
+        Lead { weight, ..self.remembered(question, answer)[0] }
+    }
+
+    /// The text is always a lead where more than one value goes into a result.
+    pub(super) fn or_written(&mut self, mut leads: Vec<Lead>, at: At<'_>, span: Span, wanted: &Wanted) -> Vec<Lead> {
+        leads.extend(wanted.texts.is_some().then(|| self.written(at, span, &wanted.whole())));
+        likeliest(leads)
     }
 
     fn operand(&mut self, at: At<'_>, operand: Operand<'_>, wanted: Wanted) -> Vec<Lead> {
@@ -110,7 +130,12 @@ impl Tracer<'_> {
         }
     }
 
-    fn each_of<'e>(&mut self, at: At<'_>, operands: impl Iterator<Item = Operand<'e>>, wanted: &Wanted) -> Vec<Lead> {
+    pub(super) fn each_of<'e>(
+        &mut self,
+        at: At<'_>,
+        operands: impl Iterator<Item = Operand<'e>>,
+        wanted: &Wanted,
+    ) -> Vec<Lead> {
         likeliest(operands.flat_map(|operand| self.operand(at, operand, wanted.whole())).collect())
     }
 
@@ -147,12 +172,12 @@ impl Tracer<'_> {
             let is_chosen = valued.iter().any(|(_, value)| had(value));
             let choosers = valued.iter().enumerate().filter(|(i, it)| is_chosen && *i != position && !had(&it.1));
             let leads = self.each_of(at, choosers.map(|(_, it)| it.0), wanted);
-            return if leads.is_empty() { self.operand(at, valued[position].0, wanted.at(path)) } else { leads };
+            let leads = if leads.is_empty() { self.operand(at, valued[position].0, wanted.at(path)) } else { leads };
+            if !leads.is_empty() || wanted.was.is_some() {
+                return leads;
+            }
         }
-        let (old, new) = (wanted.was.as_ref().and_then(Value::as_str), now.as_str());
-        let is_in_both =
-            |text: &str| !text.is_empty() && [old, new].iter().all(|side| side.is_some_and(|it| it.contains(text)));
-        self.each_of(at, valued.iter().filter(|it| !it.1.as_str().is_some_and(is_in_both)).map(|it| it.0), wanted)
+        self.each_of(at, operands.iter().copied(), wanted)
     }
 
     /// `None` if the key is not known. With `wraps`, an index past the end starts again.
@@ -241,9 +266,9 @@ impl Tracer<'_> {
 
     fn call(&mut self, at: At<'_>, expr: &Expr, call: &Call, now: &Value, wanted: &Wanted) -> Vec<Lead> {
         let name = call.name.trim_start_matches("core::");
-        let outside = |this: &mut Self, text: &str, weight| Lead {
-            fact: this.add(Kind::Function, format_args!("{name}()"), format!("{name}() {text}"), Some(expr.span)),
-            weight,
+        let outside = |this: &mut Self, text: &str, weight| {
+            let fact = this.add(Kind::Function, format_args!("{name}()"), format!("{name}() {text}"), Some(expr.span));
+            this.end_at(fact, weight)
         };
         let followed = match (name, &call.args[..]) {
             ("timestamp" | "plantimestamp" | "uuid" | "bcrypt", _) => {
@@ -253,9 +278,8 @@ impl Tracer<'_> {
                 args.iter().find(|it| at.scope.peek(it).is_some()).map(|it| self.trace(at, it, wanted.clone()))
             }
             ("element", [list, index]) => self.lookup(at, list, index, true, wanted),
-            ("jsonencode", [inner]) => {
-                let was =
-                    wanted.was.as_ref().and_then(|was| craton_value::json::decode_plain(was.as_str()?.as_bytes()).ok());
+            ("jsonencode" | "base64encode", [inner]) => {
+                let was = wanted.was.as_ref().and_then(|was| decoded(name, was.as_str()?));
                 Some(self.trace(at, inner, Wanted { was, ..wanted.whole() }))
             }
             _ => None,
@@ -288,18 +312,28 @@ impl Tracer<'_> {
         let is_source =
             |it: &&Value| if now.is_wholly_known() { search(it, now).is_some() } else { !it.is_wholly_known() };
         if let Some((step, element)) = step.clone().zip(element.filter(is_source)) {
-            let inner = search(element, now).map_or_else(|| wanted.whole(), |path| wanted.at(path));
+            let same_place =
+                Some(Path(wanted.path.steps()[1..].to_vec())).filter(|it| is_same(&part(element, it.steps()), now));
+            let inner =
+                same_place.or_else(|| search(element, now)).map_or_else(|| wanted.whole(), |path| wanted.at(path));
             return self.trace(at, &each.collection, inner.under(&[step]));
         }
         let mut operands = references(expr);
         operands.retain(|it| !matches!(it, Operand::Reference(it) if each.collection.variables().iter().any(|own| std::ptr::eq(*own, *it))));
         operands.push(Operand::Expr(&each.collection));
-        let mut leads = self.among(at, &operands, now, wanted);
-        leads.extend(leads.is_empty().then(|| self.written(at, expr.span, wanted)));
-        leads
+        let leads = self.among(at, &operands, now, wanted);
+        self.or_written(leads, at, expr.span, wanted)
     }
 }
 
 fn references(expr: &Expr) -> Vec<Operand<'_>> {
     expr.variables().into_iter().map(Operand::Reference).collect()
+}
+
+/// What went into an encoding function that gave this text.
+fn decoded(function: &str, text: &str) -> Option<Value> {
+    match function {
+        "jsonencode" => craton_value::json::decode_plain(text.as_bytes()).ok(),
+        _ => Some(Value::string(String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?)),
+    }
 }

@@ -1,13 +1,16 @@
 //! Follows a part of a value across a reference: into a local, out through a module's border, or to an instance.
 
+use std::hash::BuildHasher;
+
 use craton_config::{Reference, Subject, Variable};
-use craton_model::addr::{AbsInstance, InstanceKey, Mode, Resource};
+use craton_model::addr::{AbsInstance, InstanceKey, Resource};
 use craton_model::explanation::Kind;
 use craton_model::plan::Action;
 use craton_syntax::{Expr, Span, Traversal};
 use craton_value::{Path, Step, Value};
+use rustc_hash::FxBuildHasher;
 
-use super::expressions::{At, Operand};
+use super::expressions::At;
 use super::values::{Wanted, part};
 use super::{Lead, Tracer, Weight, likeliest};
 use crate::graph::path_of;
@@ -30,7 +33,8 @@ impl<'a> Tracer<'a> {
         // A long old value says little, and would be spelled out once for each instance.
         let was =
             wanted.was.as_ref().map(|was| if was.children().len() > 16 { "many".into() } else { format!("{was:?}") });
-        let question = format!("{} {subject} {:?} {was:?} {}", frame.addr, wanted.path, wanted.is_hidden);
+        let texts = FxBuildHasher.hash_one(&wanted.texts);
+        let question = format!("{} {subject} {:?} {was:?} {} {texts}", frame.addr, wanted.path, wanted.is_hidden);
         let leads = self.remembered(question, |this| this.follow(frame, &subject, &now, wanted.clone()));
         if !leads.is_empty() || wanted.was.is_none() || !matches!(subject, Subject::Resource(_)) {
             return leads;
@@ -81,7 +85,8 @@ impl<'a> Tracer<'a> {
             leads.push(self.written(at, expr.span, &wanted));
         }
         let Some(weight) = leads.first().map(|lead| lead.weight) else { return leads };
-        let fact = self.add(Kind::Flow, name, format!("{} is {}", wanted.name(name), wanted.describe(now)), Some(span));
+        let fact =
+            self.add(Kind::Flow, name, format!("{} is {}", wanted.name(name), self.describe(&wanted, now)), Some(span));
         self.briefly(fact, format!("it passes through {}", wanted.name(name)));
         vec![Lead { fact: self.caused(fact, leads.iter().map(|lead| lead.fact)), weight }]
     }
@@ -96,9 +101,10 @@ impl<'a> Tracer<'a> {
             return vec![self.root_variable(variable, &now, &wanted)];
         };
         let Some(argument) = call.arguments.get(&variable.name) else {
-            let text = format!("{} has its default, {}", wanted.name(&name), wanted.describe(now));
+            let text = format!("{} has its default, {}", wanted.name(&name), self.describe(&wanted, now));
             let fact = self.add(Kind::Argument, &name, text, Some(variable.span));
-            return vec![Lead { fact: self.briefly(fact, format!("the default of {name}")), weight: Weight::Borrowed }];
+            self.briefly(fact, format!("the default of {name}"));
+            return vec![self.end_at(fact, wanted.weigh(now, Weight::Borrowed))];
         };
         let scope = walk.scope(&walk.frames(parent)[frame.parent]).with_each(&frame.each);
         wanted.owner = format!("the argument `{}` of {}", variable.name, frame.addr).into();
@@ -117,16 +123,17 @@ impl<'a> Tracer<'a> {
         let is_default = saved.zip(variable.default.as_ref()).is_some_and(|(saved, default)| is_same(saved, default));
         let (name, source) = (wanted.name(&subject), if is_default { ", by its default" } else { "" });
         let span = self.given.get(&variable.name).and_then(|input| input.span).unwrap_or(variable.span);
-        let text = format!("{name} is {}{source}", wanted.describe(now));
-        let is_steady = wanted.was.is_none() && self.is_steady(&variable.name);
+        let text = format!("{name} is {}{source}", self.describe(wanted, now));
+        let weight = match wanted.was {
+            Some(_) => Weight::Proven,
+            None => wanted.weigh(now, if self.is_steady(&variable.name) { Weight::Steady } else { Weight::Given }),
+        };
         let answer = |this: &mut Self| {
             let fact = this.add(Kind::Variable, subject, text.clone(), Some(span));
-            vec![Lead { fact: this.briefly(fact, name), weight: Weight::Given }]
+            vec![Lead { fact: this.briefly(fact, name), weight }]
         };
-        Lead {
-            weight: if is_steady { Weight::Steady } else { Weight::Given },
-            ..self.remembered(text.clone(), answer)[0]
-        }
+        let fact = self.remembered(text.clone(), answer)[0].fact;
+        self.end_at(fact, weight)
     }
 
     fn outputs(&mut self, frame: &'a Frame, call: &str, now: &Value, wanted: &Wanted) -> Option<Vec<Lead>> {
@@ -164,12 +171,9 @@ impl<'a> Tracer<'a> {
                 resource: resource.clone(),
                 key: expansion.each(position).key,
             };
-            match plan.change(&addr).filter(|change| change.action != Action::Open) {
+            match plan.change(&addr).filter(|change| change.action != Action::Open).or(plan.reread(&addr)) {
                 Some(change) if now.is_wholly_known() || !part(&change.after, rest).is_wholly_known() => {
                     leads.extend(self.referenced(change, &wanted));
-                }
-                None if resource.mode == Mode::Data => {
-                    leads.extend(self.data(&addr, now, &wanted).into_iter().flatten())
                 }
                 _ => {}
             }
@@ -182,20 +186,6 @@ impl<'a> Tracer<'a> {
             leads.extend(gone.map(|change| Lead { fact: self.change(change), weight: Weight::Certain }));
         }
         Some(likeliest(leads))
-    }
-
-    /// What it gave before is not kept, so it is a lead beside those of its arguments.
-    fn data(&mut self, addr: &AbsInstance, now: &Value, wanted: &Wanted) -> Option<Vec<Lead>> {
-        let member = self.member(addr)?;
-        let text = format!("{} is read as {}", wanted.name(addr), wanted.describe(now));
-        let fact = self.add(Kind::DataSource, addr, text, Some(member.decl.block.span));
-        let own = Lead { fact: self.briefly(fact, format!("what {addr} reads")), weight: Weight::Given };
-        let at = At { scope: member.scope(), for_each: member.decl.block.repetition.expr() };
-        let operands: Vec<_> = member.decl.body.traversals().into_iter().map(Operand::Reference).collect();
-        let inner = Wanted { owner: addr.to_string().into(), ..wanted.clone().at(Path::new()) };
-        let mut leads = self.among(at, &operands, now, &inner);
-        leads.retain(|lead| lead.weight >= Weight::Given);
-        Some([vec![own], leads].concat())
     }
 }
 

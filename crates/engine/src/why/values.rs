@@ -5,10 +5,16 @@ use std::rc::Rc;
 use craton_eval::describe;
 use craton_value::{Kind, Marks, Path, Step, Value};
 
+use super::{Tracer, Weight};
 use crate::object::{differences_by, is_same};
 
 /// How many parts of a value one search looks at, so that a long list is not searched once for each of its elements.
 const SEARCH_BUDGET: usize = 2000;
+
+const MOST_LEAVES: usize = 200;
+
+/// A shorter text is in a secret by chance.
+const LEAST_SECRET_BYTES: usize = 4;
 
 /// How many of a value's parts are traced.
 pub const MOST_PARTS: usize = 8;
@@ -19,6 +25,8 @@ pub struct Wanted {
     pub path: Path,
     /// What it was, if that can be told.
     pub was: Option<Value>,
+    /// The old and the new text of the nearest value on the way whose past is known. What goes into it shows there.
+    pub texts: Option<Rc<[String; 2]>>,
     /// It goes into something sensitive, so no value on the way is shown.
     pub is_hidden: bool,
     /// The declaration whose expression this is.
@@ -26,6 +34,33 @@ pub struct Wanted {
 }
 
 impl Wanted {
+    pub fn new(owner: &str, was: Option<Value>, is_hidden: bool) -> Wanted {
+        Wanted { path: Path::new(), was, texts: None, is_hidden, owner: owner.into() }
+    }
+
+    pub fn note_texts(&mut self, now: &Value) {
+        let text = |value: &Value| leaves(value).join("\n");
+        self.texts = self.was.as_ref().map(|was| Rc::new([text(was), text(now)])).or(self.texts.take());
+    }
+
+    /// How likely it is that a first cause with this value has changed, if nothing but `usual` speaks for it.
+    pub fn weigh(&self, value: &Value, usual: Weight) -> Weight {
+        let (leaves, Some([old, new])) = (leaves(value), self.texts.as_deref()) else { return usual };
+        // A single character or a truth is too likely to be there by chance.
+        let is_telling = |leaf: &&String| leaf.len() > 1 && !matches!(leaf.as_str(), "true" | "false");
+        match leaves
+            .iter()
+            .filter(is_telling)
+            .map(|leaf| [old, new].map(|text| text.matches(leaf.as_str()).count()))
+            .max_by_key(|[old, new]| new > old)
+        {
+            _ if self.was.is_some() => Weight::Proven,
+            Some([before, after]) if after > before => Weight::Proven,
+            Some([_, after]) if after > 0 && value.ty().is_primitive() => Weight::Steady,
+            _ => usual,
+        }
+    }
+
     pub fn at(&self, path: Path) -> Wanted {
         Wanted { path, ..self.clone() }
     }
@@ -44,7 +79,8 @@ impl Wanted {
     pub fn changed_in(&mut self, value: &Value) -> Option<Value> {
         let now = part(value, self.path.steps());
         self.is_hidden |= !now.deep_marks().is_empty();
-        self.was.as_ref().is_none_or(|was| !is_same(was, &now)).then_some(now)
+        let has_changed = self.was.as_ref().is_none_or(|was| !is_same(was, &now));
+        has_changed.then(|| self.note_texts(&now)).map(|()| now)
     }
 
     /// The parts of `now` that differ, if they can be told from the whole.
@@ -67,16 +103,52 @@ impl Wanted {
         new.take(MOST_PARTS).map(|(step, _)| deeper(&Path(vec![step]), None)).collect()
     }
 
-    /// What follows "is".
-    pub fn describe(&self, value: &Value) -> String {
-        let hides = self.is_hidden && value.is_known() && value.marks().is_empty();
-        describe(&value.clone().with_marks(if hides { Marks::SENSITIVE } else { Marks::NONE }))
-    }
-
     /// The keys of what is hidden may be secrets too.
     pub fn name(&self, root: impl std::fmt::Display) -> String {
         if self.is_hidden { root.to_string() } else { format!("{root}{}", self.path) }
     }
+}
+
+impl Tracer<'_> {
+    /// What follows "is". A plain value is hidden too if it is in a sensitive one anywhere in the plan.
+    pub(super) fn describe(&self, wanted: &Wanted, value: &Value) -> String {
+        let is_in_secret = |text: &str| {
+            text.len() >= LEAST_SECRET_BYTES && self.secrets.get_or_init(|| self.find_secrets()).contains(text)
+        };
+        let hides = (wanted.is_hidden || value.as_str().is_some_and(is_in_secret))
+            && value.is_known()
+            && value.marks().is_empty();
+        describe(&value.clone().with_marks(if hides { Marks::SENSITIVE } else { Marks::NONE }))
+    }
+
+    fn find_secrets(&self) -> String {
+        fn collect(value: &Value, is_secret: bool, texts: &mut String) {
+            let is_secret = is_secret || value.is_sensitive();
+            texts.extend(value.as_str().filter(|_| is_secret).into_iter().flat_map(|text| [text, "\n"]));
+            value
+                .children()
+                .iter()
+                .filter(|it| is_secret || !it.deep_marks().is_empty())
+                .for_each(|it| collect(it, is_secret, texts));
+        }
+        let mut texts = String::new();
+        for change in &self.plan.changes {
+            let marked = self.decl(change).map(|decl| decl.schema.block.mark_sensitive(&change.after));
+            collect(marked.as_ref().unwrap_or(&change.after), false, &mut texts);
+        }
+        texts
+    }
+}
+
+/// The first of a value's texts, numbers and keys, in lower case.
+fn leaves(value: &Value) -> Vec<String> {
+    let (mut stack, mut found) = (vec![value], Vec::new());
+    while let Some(value) = stack.pop().filter(|_| found.len() < MOST_LEAVES) {
+        found.extend(value.as_str().map(str::to_lowercase).or_else(|| Some(value.as_number()?.to_string())));
+        found.extend(value.entries().take(MOST_LEAVES).map(|(key, _)| key.to_lowercase()));
+        stack.extend(value.children().iter().take(MOST_LEAVES));
+    }
+    found
 }
 
 /// It has the marks of all around it. All inside an unknown is unknown, and what is missing is null.

@@ -59,6 +59,7 @@ struct FileRecord<C> {
     excludes: Vec<Selector>,
     changes: Vec<ChangeRecord>,
     drift: Vec<ChangeRecord>,
+    rereads: Vec<ChangeRecord>,
     outputs: BTreeMap<Name, OutputRecord>,
     invocations: Vec<InvocationRecord>,
     relevant_attributes: Vec<(AbsInstance, PathRecord)>,
@@ -94,6 +95,7 @@ struct ChangeRecord {
     waits_for: Option<ConfigResource>,
     generated_block: Option<String>,
     immutable_paths: Vec<PathRecord>,
+    goes_last: bool,
     why: Option<String>,
 }
 
@@ -140,6 +142,7 @@ impl Plan {
             excludes: self.excludes.clone(),
             changes: all(&self.changes, |change| writer.change(change))?,
             drift: all(&self.drift, |change| writer.change(change))?,
+            rereads: all(&self.rereads, |change| writer.change(change))?,
             outputs: all(&self.outputs, |(name, output)| {
                 let (before, after) = (writer.value(&output.before)?, writer.value(&output.after)?);
                 Ok((name.clone(), OutputRecord { action: output.action, before, after, sensitive: output.sensitive }))
@@ -193,6 +196,7 @@ impl<C: DeserializeOwned> SavedPlan<C> {
             excludes: record.excludes,
             changes: all(record.changes, |change| reader.change(change))?,
             drift: all(record.drift, |change| reader.change(change))?,
+            rereads: all(record.rereads, |change| reader.change(change))?,
             outputs: all(record.outputs, |(name, OutputRecord { action, before, after, sensitive })| {
                 Ok((
                     name,
@@ -258,6 +262,7 @@ impl Writer {
             waits_for: change.cause.waits_for.clone(),
             generated_block: change.cause.generated_block.clone(),
             immutable_paths: all(&change.cause.immutable_paths, paths::write)?,
+            goes_last: change.cause.goes_last,
             why: change.cause.why.clone(),
         })
     }
@@ -299,6 +304,7 @@ impl Reader {
                 waits_for: record.waits_for,
                 generated_block: record.generated_block,
                 immutable_paths: all(&record.immutable_paths, paths::read)?,
+                goes_last: record.goes_last,
                 why: record.why,
             },
         })

@@ -37,7 +37,7 @@ impl Lookalikes {
     pub fn sentence(&self) -> String {
         let (destroyed, created) = (some_of(&self.destroyed), some_of(&self.created));
         format!(
-            "The plan destroys {destroyed} and creates {created}. They are alike, and nothing tells which is which."
+            "The plan destroys {destroyed} and creates {created}. They are alike, and nothing tells whether one is another."
         )
     }
 }

@@ -20,7 +20,7 @@ pub struct Staging {
     pub held: Vec<AbsInstance>,
     /// What `-replace` names among the deferred. A later round must replace these, and no others again.
     pub replace_later: Vec<AbsInstance>,
-    /// The instances that are replaced on trial, wave by wave. No old object goes until its wave has passed.
+    /// The instances that get a new object on trial, wave by wave. No old object goes until its wave has passed.
     pub waves: Vec<Vec<AbsInstance>>,
     pub partial_refresh: Option<PartialRefresh>,
 }
@@ -73,7 +73,7 @@ impl Staging {
         }
         deferred.extend((!self.held.is_empty()).then(|| format!("Not destroyed until then: {}.", some_of(&self.held))));
         let wave =
-            |(number, wave): (usize, &Vec<_>)| format!("Wave {number} replaces {}: {}.", wave.len(), some_of(wave));
+            |(number, wave): (usize, &Vec<_>)| format!("Wave {number} makes {} new: {}.", wave.len(), some_of(wave));
         let refresh = self.partial_refresh.map(|PartialRefresh { refreshed, total }| {
             format!("Only {refreshed} of {total} objects were refreshed, so outside changes to the others do not show.")
         });

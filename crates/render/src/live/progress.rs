@@ -105,7 +105,7 @@ fn describe(page: &mut Page, event: Event<'_>) {
         }
         Event::Forgot { addr } => bold(page, format_args!("{addr}: Removed from the state")),
         Event::Wave { number, waves, instances } => {
-            bold(page, format_args!("Wave {number} of {waves}: {instances} to replace"))
+            bold(page, format_args!("Wave {number} of {waves}: {instances} new"))
         }
         Event::ProvisionStarted { addr, provisioner } => {
             bold(page, format_args!("{addr}: Provisioning with '{}'...", Printable(provisioner)));

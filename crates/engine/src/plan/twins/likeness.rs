@@ -1,4 +1,4 @@
-//! Whether a stored object is already what a block asks for, as far as that can be told without its provider.
+//! Whether a stored object is already what a block asks for. Its provider is asked only where the values leave a doubt.
 
 use std::fmt::Write;
 use std::rc::Rc;
@@ -7,11 +7,12 @@ use craton_config::IgnoreChanges;
 use craton_model::Name;
 use craton_model::addr::{Mode, ProviderInstance};
 use craton_model::plan::{Action, Plan, ResourceChange};
+use craton_model::provider::Remote;
 use craton_value::{Kind, Value, json};
 use rustc_hash::FxHashMap;
 
 use super::Index;
-use crate::object::{is_blank, is_same, with_ignored};
+use crate::object::{Wishes, is_blank, is_same, with_ignored};
 use crate::walk::Member;
 
 /// Twins have the same type, and the same provider configuration.
@@ -21,24 +22,32 @@ fn sort_of(change: &ResourceChange) -> Sort<'_> {
     (&change.addr.resource.type_name, &change.provider)
 }
 
+/// How many doubtful candidates one block's instance is tried with.
+const MOST_DOUBTFUL: usize = 8;
+
+/// How often a plan asks about an object that differs in one argument, which its provider may spell in two ways.
+const NEAR_MISSES: usize = 100;
+
 /// The objects that a plan destroys, indexed so that a search need not compare with each.
 pub struct Doomed<'p> {
-    changes: &'p [ResourceChange],
+    plan: &'p Plan,
     all: FxHashMap<Sort<'p>, Vec<Index>>,
     /// By the attributes that went into the fingerprints.
     indexes: FxHashMap<(Sort<'p>, Vec<Name>), FxHashMap<String, Vec<Index>>>,
     /// The last search with each fingerprint, as instances that are all alike make the same one.
     searches: FxHashMap<(Sort<'p>, String), Search>,
+    near_misses: usize,
 }
 
 /// The configured and the planned value, and what fits them.
 type Search = ([Value; 2], Rc<[Index]>);
 
-pub struct Wanted<'p> {
-    change: &'p ResourceChange,
+pub struct Wanted<'w> {
+    member: &'w Member<'w>,
+    change: &'w ResourceChange,
     /// With the twins that have been found in the place of what is created.
     config: Value,
-    ignore: Option<IgnoreChanges>,
+    ignore: IgnoreChanges,
 }
 
 impl<'p> Doomed<'p> {
@@ -52,7 +61,7 @@ impl<'p> Doomed<'p> {
                 all.entry(sort_of(change)).or_default().push(index);
             }
         }
-        Doomed { changes: &plan.changes, all, indexes: FxHashMap::default(), searches: FxHashMap::default() }
+        Doomed { plan, all, indexes: FxHashMap::default(), searches: FxHashMap::default(), near_misses: 0 }
     }
 
     pub fn has_kind_of(&self, change: &ResourceChange) -> bool {
@@ -60,7 +69,8 @@ impl<'p> Doomed<'p> {
     }
 
     pub fn fitting(&mut self, wanted: &Wanted<'_>) -> Rc<[Index]> {
-        let Some((&sort, all)) = self.all.iter().find(|(sort, _)| **sort == sort_of(wanted.change)) else {
+        let (plan, sorts) = (self.plan, self.all.iter().find(|(sort, _)| **sort == sort_of(wanted.change)));
+        let Some((&sort, all)) = sorts.filter(|_| wanted.config.is_wholly_known() || wanted.ignores_some()) else {
             return Rc::default();
         };
         let (names, values): (Vec<_>, Vec<_>) = wanted.telling().unzip();
@@ -72,48 +82,95 @@ impl<'p> Doomed<'p> {
         let index = self.indexes.entry((sort, names)).or_insert_with_key(|(_, names)| {
             let mut index = FxHashMap::<_, Vec<_>>::default();
             for &old in all {
-                let values = names.iter().filter_map(|name| self.changes[old].before.get(name));
+                let values = names.iter().filter_map(|name| plan.changes[old].before.get(name));
                 index.entry(fingerprint(values)).or_default().push(old);
             }
             index
         });
-        let found = index.get(&print).into_iter().flatten().copied();
-        let found: Rc<[_]> = found.filter(|&old| wanted.fits(&self.changes[old].before)).collect();
+        let alike = index.get(&print).map_or(&[][..], Vec::as_slice);
+        let is_twin = |&old: &Index| {
+            wanted.fits(&plan.changes[old].before)
+                || (alike.len() <= MOST_DOUBTFUL && wanted.is_unchanged_from(plan, old))
+        };
+        let mut found: Rc<[_]> = alike.iter().copied().filter(is_twin).collect();
+        if found.is_empty() && self.near_misses < NEAR_MISSES {
+            let is_near = |&old: &Index| wanted.misses(&plan.changes[old].before) == 1;
+            let near: Vec<_> = all.iter().copied().filter(is_near).take(MOST_DOUBTFUL + 1).collect();
+            self.near_misses += near.len().max(1);
+            let askable = near.iter().copied().filter(|_| near.len() <= MOST_DOUBTFUL);
+            found = askable.filter(|&old| wanted.is_unchanged_from(plan, old)).collect();
+        }
         self.searches.insert((sort, print), (search, found.clone()));
         found
     }
 }
 
-impl<'p> Wanted<'p> {
-    pub fn new(member: &Member<'_>, change: &'p ResourceChange) -> Option<Self> {
-        // With `all` anything would fit, and so nothing would be known to be the twin.
-        let ignore = Some(&member.decl.block.ignore_changes).filter(|it| !matches!(it, IgnoreChanges::All)).cloned();
-        Some(Wanted { change, config: member.config().ok()?, ignore })
+impl<'w> Wanted<'w> {
+    pub fn new(member: &'w Member<'w>, change: &'w ResourceChange) -> Option<Self> {
+        let ignore = match &member.decl.block.ignore_changes {
+            // Anything would fit, and so nothing would be known to be the twin.
+            IgnoreChanges::All => IgnoreChanges::Paths(Vec::new()),
+            some => some.clone(),
+        };
+        Some(Wanted { member, change, config: member.config().ok()?, ignore })
     }
 
-    /// The attributes whose whole values are known and count.
+    fn ignores_some(&self) -> bool {
+        !matches!(&self.ignore, IgnoreChanges::Paths(paths) if paths.is_empty())
+    }
+
+    /// The arguments that are set and count, but for those with places that the provider fills in.
     fn telling(&self) -> impl Iterator<Item = (Name, &Value)> {
         let is_ignored = |name: &str| match &self.ignore {
-            Some(IgnoreChanges::Paths(paths)) => {
+            IgnoreChanges::Paths(paths) => {
                 paths.iter().any(|(it, _)| it.steps().first().and_then(|it| it.name()) == Some(name))
             }
-            _ => false,
+            IgnoreChanges::All => false,
         };
-        self.change.after.entries().filter(move |(name, _)| !is_ignored(name)).filter_map(|(name, planned)| {
-            let configured = self.config.get(name).filter(|it| it.is_wholly_known() && is_plain(it) && !is_blank(it));
-            Some((name.clone(), Some(planned).filter(|it| it.is_wholly_known()).or(configured)?))
-        })
+        let attributes = &self.member.decl.schema.block.attributes;
+        self.config.entries().filter(move |(name, value)| !is_blank(value) && !is_ignored(name)).filter_map(
+            |(name, configured)| {
+                let attribute = attributes.get(name).filter(|it| !it.write_only)?;
+                // The plan has it as the provider spells it.
+                let value =
+                    self.change.after.get(name).filter(|planned| planned.is_wholly_known()).unwrap_or(configured);
+                (attribute.ty.is_dynamic() || is_plain(configured)).then(|| (name.clone(), value))
+            },
+        )
+    }
+
+    /// Whether a text among the arguments could tell it from another object.
+    pub fn has_a_name(&self) -> bool {
+        fn has_text(value: &Value) -> bool {
+            value.as_str().is_some_and(|text| !text.is_empty()) || value.children().iter().any(has_text)
+        }
+        has_text(&self.config)
+    }
+
+    fn misses(&self, old: &Value) -> usize {
+        self.telling()
+            .filter(|(name, value)| old.get(name).is_none_or(|old| !fits(value, old, &Value::is_null)))
+            .count()
     }
 
     pub fn fits(&self, old: &Value) -> bool {
-        let heeded = |value: &Value| self.ignore.as_ref().map_or(value.clone(), |it| with_ignored(it, old, value));
-        let (planned, config) = (heeded(&self.change.after), heeded(&self.config));
+        let [planned, config] = [&self.change.after, &self.config].map(|value| with_ignored(&self.ignore, old, value));
         let attribute_fits = |(name, planned): (&Name, &Value)| {
             let (Some(old), Some(configured)) = (old.get(name), config.get(name)) else { return false };
             let is_left_open = planned.is_wholly_known() || is_blank(configured);
             fits(planned, old, &|it| !it.is_known()) && (is_left_open || fits(configured, old, &Value::is_null))
         };
         !old.is_null() && !planned.is_null() && planned.entries().all(attribute_fits)
+    }
+
+    /// Whether the provider would leave the old object as it is, were it moved here.
+    fn is_unchanged_from(&self, plan: &Plan, old: Index) -> bool {
+        let ResourceChange { addr, before, before_identity, .. } = &plan.changes[old];
+        let private = plan.prior_state.object(addr, None).map(|object| object.private.clone()).unwrap_or_default();
+        let prior = Remote { value: before.clone(), private, identity: before_identity.clone() };
+        let (config, ignore) = (&self.config, &self.ignore);
+        let wishes = Wishes { config, ignore, force_replace: false, is_immutable: false, create_before_destroy: false };
+        self.member.site().and_then(|site| site.plan(&prior, false, &wishes)).is_ok_and(|it| it.action == Action::NoOp)
     }
 }
 

@@ -48,7 +48,7 @@ impl Messages {
             Event::Failed { task, elapsed } => self.task(task, Phase::Errored, None, elapsed),
             Event::Forgot { .. } => String::new(),
             Event::Wave { number, waves, instances } => {
-                self.info("log", format_args!("Wave {number} of {waves}: {instances} to replace"), |_| {})
+                self.info("log", format_args!("Wave {number} of {waves}: {instances} new"), |_| {})
             }
             Event::ProvisionStarted { addr, provisioner } => self.provision(addr, provisioner, Phase::Start, ""),
             Event::ProvisionOutput { addr, provisioner, line } => {

@@ -35,7 +35,7 @@ await page.getByLabel("Replace these rather than update them").fill("terraform_d
 await page.getByLabel("Replace in waves").fill("1,100%");
 await page.getByLabel("Ask before each wave's old objects go").check();
 await press(page, "Start the run");
-for (const text of ["Wave 2 replaces 2", "first cause: var.image", "because it passes through local.release"]) {
+for (const text of ["Wave 2 makes 2 new", "first cause: var.image", "because it passes through local.release"]) {
   await sees(text);
 }
 await isAccessible();
