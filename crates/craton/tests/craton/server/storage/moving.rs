@@ -175,7 +175,7 @@ fn more_objects_than_a_batch_are_migrated_rotated_and_backed_up() {
     assert_says(&home.ok(MIGRATE), &[&all]);
     assert_says(
         &home.ok("craton server rotate-key && craton server backup backup"),
-        &["without: file:data/root.key\n"],
+        &["that was at: file:data/root.key\n"],
     );
     let restore = "unset CRATON_DATABASE_URL CRATON_BLOB_URL; craton server restore --data-dir copy backup";
     assert_says(&home.ok(restore), &[&all]);
