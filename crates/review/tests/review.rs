@@ -161,7 +161,7 @@ fn a_comment_keeps_to_its_size_and_says_what_it_lacks() {
     let review = review(json!({ "resource_changes": (0..5000).map(change).collect::<Value>() }));
     for limit in [1000, 10_000, 65_000, 1_000_000] {
         let page = review.markdown(limit);
-        assert!(page.len() <= limit && page.contains("The run has them all"), "{limit}: {}", page.len());
+        assert!(page.len() <= limit && page.contains("The whole plan has them all"), "{limit}: {}", page.len());
         assert!(
             page.contains("4950 to add, 0 to change, 50 to destroy") && page.contains("- `t.a[99]` will be destroyed")
         );
