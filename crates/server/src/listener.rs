@@ -37,43 +37,49 @@ struct Door {
     is_for_agents: bool,
 }
 
-pub fn serve(
+/// Connections wait until what this gives is spawned.
+pub fn for_all(
     runtime: &Runtime,
     socket: std::net::TcpListener,
     tls: Option<ServerConfig>,
     shared: Arc<Shared>,
-) -> io::Result<()> {
-    Door { shared, tls: tls.map(|config| Arc::new(config).into()), is_for_agents: false }.open(runtime, socket)
+) -> io::Result<impl Future<Output = ()> + use<>> {
+    let door = Door { shared, tls: tls.map(|config| Arc::new(config).into()), is_for_agents: false };
+    adopt(runtime, socket).map(|socket| door.accept(socket))
 }
 
-/// With only the agents' routes.
-pub fn serve_agents(runtime: &Runtime, socket: std::net::TcpListener, shared: Arc<Shared>) -> io::Result<()> {
-    Door { shared, tls: None, is_for_agents: true }.open(runtime, socket)
+/// The same, with only the agents' routes.
+pub fn for_agents(
+    runtime: &Runtime,
+    socket: std::net::TcpListener,
+    shared: Arc<Shared>,
+) -> io::Result<impl Future<Output = ()> + use<>> {
+    adopt(runtime, socket).map(|socket| Door { shared, tls: None, is_for_agents: true }.accept(socket))
+}
+
+pub fn adopt(runtime: &Runtime, socket: std::net::TcpListener) -> io::Result<TcpListener> {
+    let _inside = runtime.enter();
+    socket.set_nonblocking(true)?;
+    TcpListener::from_std(socket)
 }
 
 impl Door {
-    fn open(self, runtime: &Runtime, socket: std::net::TcpListener) -> io::Result<()> {
-        let _inside = runtime.enter();
-        socket.set_nonblocking(true)?;
-        let socket = TcpListener::from_std(socket)?;
-        runtime.spawn(async move {
-            let mut watch = self.shared.closing.subscribe();
-            loop {
-                let accepted = tokio::select! {
-                    biased;
-                    accepted = socket.accept() => accepted,
-                    () = closing(&mut watch) => return,
-                };
-                match accepted {
-                    Ok((stream, peer)) => drop(tokio::spawn(self.clone().greet(stream, peer.ip().to_canonical()))),
-                    Err(error) => {
-                        (self.shared.log)(&format!("error: cannot accept a connection: {error}"));
-                        sleep(Duration::from_millis(200)).await;
-                    }
+    async fn accept(self, socket: TcpListener) {
+        let mut watch = self.shared.closing.subscribe();
+        loop {
+            let accepted = tokio::select! {
+                biased;
+                accepted = socket.accept() => accepted,
+                () = closing(&mut watch) => return,
+            };
+            match accepted {
+                Ok((stream, peer)) => drop(tokio::spawn(self.clone().greet(stream, peer.ip().to_canonical()))),
+                Err(error) => {
+                    (self.shared.log)(&format!("error: cannot accept a connection: {error}"));
+                    sleep(Duration::from_millis(200)).await;
                 }
             }
-        });
-        Ok(())
+        }
     }
 
     async fn greet(self, mut stream: TcpStream, peer: IpAddr) {

@@ -49,6 +49,8 @@ pub struct Config {
     pub public_url: Option<String>,
     pub tls: Tls,
     pub admin_token: Option<String>,
+    /// It replaces the one that is kept.
+    pub price_book: Option<Vec<u8>>,
     /// For each caller.
     pub requests_per_second: u32,
     pub max_upload_bytes: u64,
@@ -94,7 +96,7 @@ fn bind(address: &str) -> Result<(SocketAddr, TcpListener), String> {
 }
 
 /// The error reads as a clause.
-pub fn start(config: Config) -> Result<Running, String> {
+pub fn start(mut config: Config) -> Result<Running, String> {
     let (address, socket) = bind(&config.listen)?;
     let metrics_socket = config.metrics_listen.as_deref().map(bind).transpose()?;
     let url = public_url(&config, address)?;
@@ -110,6 +112,9 @@ pub fn start(config: Config) -> Result<Running, String> {
     if ended > 0 {
         (config.log)(&format!("canceled {ended} runs that were under way in the backup"));
     }
+    if let Some(book) = config.price_book.take() {
+        platform.set_price_book(book).map_err(|error| format!("cannot keep the price book: {error}"))?;
+    }
     platform.start().map_err(|error| error.to_string())?;
     let platform = Arc::new(platform);
     let shared = Arc::new(Shared::new(platform.clone(), &config)?);
@@ -122,7 +127,7 @@ pub fn start(config: Config) -> Result<Running, String> {
         metrics::serve(&runtime, socket, metrics, shared.clone()).map_err(|error| error.to_string())?;
         (config.log)(&format!("The metrics are at http://{address}/metrics"));
     }
-    listener::serve(&runtime, socket, given.or(own), shared.clone()).map_err(|error| error.to_string())?;
+    let serving = listener::for_all(&runtime, socket, given.or(own), shared.clone()).map_err(|it| it.to_string())?;
     let mut reconciler = Reconciler::default();
     repeat(&shared, Reconciler::PACE, move |platform| reconciler.round(platform))?;
     repeat(&shared, HOUSEKEEPING_PACE, |platform| platform.keep_house())?;
@@ -131,8 +136,10 @@ pub fn start(config: Config) -> Result<Running, String> {
     let own = runner.clone();
     repeat(&shared, Duration::ZERO, move |platform| own.lock().round(platform))?;
     let is_new = platform.is_new().map_err(|error| error.to_string())?;
-    // Last, since a token that is made must also be shown.
+    // The last step that can fail, since a token that is made must also be shown.
     let first_token = platform.admit_operator(config.admin_token.as_deref()).map_err(|error| error.to_string())?;
+    // Whoever has had an answer, be it to a probe, can rely on all of the above.
+    runtime.spawn(serving);
     Ok(Running { platform, address, first_token, is_new, authority_file, shared, runner, runtime })
 }
 
@@ -196,7 +203,8 @@ impl Running {
         let listen = || {
             let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             let url = format!("http://{}", socket.local_addr()?);
-            listener::serve_agents(&self.runtime, socket, self.shared.clone()).map(|()| url)
+            self.runtime.spawn(listener::for_agents(&self.runtime, socket, self.shared.clone())?);
+            std::io::Result::Ok(url)
         };
         let url = listen().map_err(|error| format!("cannot listen for the built-in agent: {error}"))?;
         Ok((url, self.platform.admit_built_in_agent().map_err(|error| error.to_string())?))

@@ -10,10 +10,10 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
 use super::Metrics;
+use crate::listener;
 use crate::pipeline::Shared;
 use crate::reply::TEXT;
 
@@ -43,9 +43,7 @@ pub fn serve(
     metrics: Arc<Metrics>,
     shared: Arc<Shared>,
 ) -> io::Result<()> {
-    let _inside = runtime.enter();
-    socket.set_nonblocking(true)?;
-    let socket = TcpListener::from_std(socket)?;
+    let socket = listener::adopt(runtime, socket)?;
     runtime.spawn(async move {
         loop {
             // The public port logs why, since the cause is the same.

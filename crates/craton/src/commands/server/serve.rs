@@ -134,7 +134,7 @@ impl Serve {
         let log: Log = Arc::new(move |line| output.say(line));
         let mut signals =
             Signals::new([SIGINT, SIGTERM]).map_err(|it| Failure::sentence("Cannot handle signals", it))?;
-        let book = self.price_book.as_deref().map(prices::read).transpose()?;
+        let price_book = self.price_book.as_deref().map(prices::read).transpose()?;
         let throwaway = self.demo.then(|| self.make_throwaway()).transpose()?;
         let config = self.config(log.clone(), Arc::new(move |request| output.request(request)))?;
         let given_token = config.admin_token.clone();
@@ -142,15 +142,9 @@ impl Serve {
         let quiet: Log = Arc::new(|_| {});
         let config =
             if self.demo { Config { log: quiet.clone(), log_request: Arc::new(|_| {}), ..config } } else { config };
-        let server = craton_server::start(config);
+        let server = craton_server::start(Config { price_book, ..config });
         let server = server.map_err(|reason| failure("Cannot start the server", &reason))?;
         output.announce(&if self.demo { "Running the examples...".into() } else { self.welcome(&server) });
-        if let Some(book) = book {
-            server
-                .platform
-                .set_price_book(book)
-                .map_err(|error| failure("Cannot keep the price book", &error.to_string()))?;
-        }
         if let Some(pace) = self.refresh_prices {
             prices::keep_fresh(server.platform.clone(), pace, self.price_region.clone(), log.clone())?;
         }
@@ -214,6 +208,7 @@ impl Serve {
                 None => Tls::Own,
             },
             admin_token,
+            price_book: None,
             requests_per_second: self.rate_limit.get(),
             max_upload_bytes: self.max_upload,
             platform: craton_platform::Settings {

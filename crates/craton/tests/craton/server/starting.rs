@@ -4,10 +4,10 @@ use craton_http::{Client, Method, Request, TlsSettings, Url};
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::harness::{Mode, Server, assert_says, python, text};
+use super::harness::{Mode, Server, assert_says, prepared, python, text};
 use super::puppet::Puppet;
 use crate::backends::mock::{Reply, listen};
-use crate::backends::site::free_port;
+use crate::backends::site::{free_port, serve};
 use crate::sandbox::{Running, Sandbox, wait_until};
 
 fn started(home: &Sandbox, command: &str) -> Running {
@@ -37,6 +37,20 @@ fn the_first_start_shows_a_token_once_and_the_operator_can_replace_it() {
     server.restart();
     let status = |token| server.api(token).send("GET", "admin/users", "").status;
     assert_eq!([status(&token), status("a-token-of-the-operator-s-choice")], [401, 200]);
+}
+
+#[test]
+fn the_very_first_answer_is_given_with_the_operator_s_token_in_force() {
+    let (home, port) = (prepared(Sandbox::new()), free_port());
+    for token in ["the-token-of-a-first-start", "the-token-that-replaces-it"] {
+        let flags = format!("--data-dir data --slots 0 --plain-http --listen 127.0.0.1:{port}");
+        // The port is taken before the data is opened, so the request waits there for the start to end.
+        let server = serve(home.command(&format!("CRATON_ADMIN_TOKEN={token} exec craton server {flags}")), port);
+        let request = Request::get(format!("http://127.0.0.1:{port}/api/v2/admin/users").parse().unwrap());
+        assert_eq!(Client::new(&|_| None).send(&request.bearer(token), |it| Ok(it.status())).unwrap(), 200, "{token}");
+        server.signal(Signal::TERM);
+        server.succeed();
+    }
 }
 
 #[test]
