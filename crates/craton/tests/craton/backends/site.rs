@@ -1,7 +1,7 @@
 //! A place for a state on a server that the test has started, and what starting one takes.
 
 use std::any::Any;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -86,7 +86,7 @@ pub fn unique() -> String {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    craton_testbed::free_port().unwrap()
 }
 
 /// One of the servers among the tools, with an empty environment.

@@ -68,10 +68,12 @@ impl Page {
 fn exchange(mut stream: impl Read + Write, request: &str, url: Url) -> Page {
     stream.write_all(request.as_bytes()).unwrap();
     let mut stream = BufReader::new(stream);
-    let head: Vec<_> = (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let mut page = Page { url, status: head[0].split(' ').nth(1).unwrap().parse().unwrap(), text: String::new(), head };
+    let head: Vec<_> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    // A stock CLI may close its port as soon as it has its code, before or while it answers.
+    let status = head.first().map(|line| line.split(' ').nth(1).unwrap().parse().unwrap());
+    assert!(status.is_some() || (url.scheme(), url.path()) == ("http", "/login"), "{url} gave no answer");
+    let mut page = Page { url, status: status.unwrap_or_default(), text: String::new(), head };
     let length = page.headers("content-length").first().map_or(u64::MAX, |length| length.parse().unwrap());
-    // A CLI may end as soon as it has answered.
     let _ = stream.take(length).read_to_string(&mut page.text);
     page
 }
