@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::process::{Process, free_port, service, wait_until};
@@ -37,6 +37,7 @@ impl Minio {
             stream.read_to_string(&mut answer).map(|_| answer)
         };
         wait_until("MinIO to start", || Ok(health().is_ok_and(|answer| answer.starts_with("HTTP/1.0 200"))))
+            .with_context(|| self.process.log())
     }
 
     pub fn revive(&mut self) -> Result<()> {

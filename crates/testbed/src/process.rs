@@ -40,11 +40,11 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 }
 
 /// It is below the ports that the kernel hands out, so nothing takes it while its server starts or is restarted, and
-/// above those on which `login` listens.
+/// above those on which `login` listens. The next one is never given out, since Vault takes that too.
 pub fn free_port() -> Result<u16> {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
-    let next = || 11_000 + (std::process::id().wrapping_mul(997) + TAKEN.fetch_add(1, Ordering::Relaxed)) % 20_000;
-    let mut ports = std::iter::repeat_with(next).take(20_000).map(|port| port as u16);
+    let next = || 11_000 + (std::process::id().wrapping_mul(997) + TAKEN.fetch_add(1, Ordering::Relaxed)) % 10_000 * 2;
+    let mut ports = std::iter::repeat_with(next).take(10_000).map(|port| port as u16);
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).context("no port is free")
 }
 

@@ -145,8 +145,11 @@ proptest! {
         *at.get_mut(&mut bytes) = byte;
         if let Ok(Some(file)) = StateFile::decode(&bytes) {
             let again = StateFile::decode(file.encode(Dialect::OpenTofu).unwrap().as_bytes()).unwrap().unwrap();
-            // The byte may be one that is written as an escape, so the text is the same only from then on.
             prop_assert_eq!(again.encode(Dialect::OpenTofu).unwrap(), file.encode(Dialect::OpenTofu).unwrap());
+            // Attributes are compared by their spelling, and these are written as escapes.
+            if !b"<>&".contains(&byte) {
+                prop_assert_eq!(again.state.resources, file.state.resources);
+            }
         }
     }
 }
