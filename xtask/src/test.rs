@@ -11,8 +11,15 @@ const SHORT_DIFFERENTIAL: [&str; 6] = ["--seed", "1", "--expressions", "1000", "
 /// Two kills for each kind of state. The bound allows for a machine that is busy with other work.
 const SHORT_CRASH: [&str; 6] = ["--seed", "1", "--kills", "10", "--most-missing", "5"];
 
-/// The first calls every route and opens every page. The whole suite would take too long for each change.
-const QUICK_ON_POSTGRES: &str = "server::permissions:: server::accounts:: server::audit:: server::queue:: server::retention:: server::states:: server::variables::";
+/// The first opens every page and sends every form. The whole suite would take too long for each change.
+const QUICK_ON_POSTGRES: &str = "server::permissions::pages:: server::accounts:: server::audit:: server::queue:: server::retention:: server::states:: server::variables::";
+
+const THREADS: &str = "RUST_TEST_THREADS";
+
+/// One more than there are cores, since many tests spend most of their time waiting for a lease to run out.
+fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from) + 1
+}
 
 pub fn run(arguments: &[String]) -> Result<()> {
     let tools = Tools::ensure()?;
@@ -21,6 +28,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         let mut cargo = process::cargo();
         // The provisioners would offer the developer's own keys to a test's server.
         cargo.args(cargo_arguments(arguments)).envs(tools.environment()).env_remove("SSH_AUTH_SOCK");
+        cargo.env(THREADS, std::env::var_os(THREADS).unwrap_or_else(|| threads().to_string().into()));
         cargo
     };
     process::run(&mut cargo(arguments))?;

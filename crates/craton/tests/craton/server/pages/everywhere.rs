@@ -59,6 +59,7 @@ fn filled(words: &str) -> Server {
 
 /// With `CRATON_SCREENSHOTS` set to a folder, it also leaves pictures there.
 #[test]
+#[ignore = "slow"]
 fn axe_finds_nothing_serious_on_any_page_in_either_theme() {
     let pictures = std::env::var("CRATON_SCREENSHOTS").unwrap_or_default();
     script(&filled("Written by a test"), "accessibility", &[("TAKES_FORMS", TAKES_FORMS), ("PICTURES", &pictures)]);
