@@ -27,7 +27,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let tools = Tools::ensure()?;
     let craton = match &options.binary {
         Some(path) => path.canonicalize().with_context(|| format!("could not find {}", path.display()))?,
-        None => process::build_craton(&[])?,
+        None => process::build("craton", process::AS_FOR_TESTS)?,
     };
     let (emulator, programs) = (Emulator::start(&tools)?, Programs::new(&tools, craton)?);
     let trials: Vec<_> = options.numbers.clone().map(|number| Trial::new(options.seed, number)).collect();

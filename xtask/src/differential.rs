@@ -23,7 +23,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let tools = Tools::ensure()?;
     let binary = match &options.binary {
         Some(path) => path.canonicalize().with_context(|| format!("could not find {}", path.display()))?,
-        None => process::build_craton(&[])?,
+        None => process::build("craton", process::AS_FOR_TESTS)?,
     };
     let engines = Engines::new(&tools, binary, options.dialect)?;
     println!("Comparing Craton with {} on seed {}", engines.reference.name, options.seed);

@@ -34,14 +34,22 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Builds `craton`, and gives the path that Cargo reports for it.
-pub fn build_craton(flags: &[&str]) -> Result<PathBuf> {
-    let arguments = ["build", "--locked", "--package", "craton", "--message-format=json-render-diagnostics"];
+/// With a test among the targets, the dependencies have the features that the tests have built them with.
+pub const AS_FOR_TESTS: &[&str] = &["--workspace", "--test", "craton"];
+
+/// Builds a program, and gives the path that Cargo reports for it. `flags` are Cargo's.
+pub fn build(name: &str, flags: &[&str]) -> Result<PathBuf> {
+    let arguments = ["build", "--locked", "--message-format=json-render-diagnostics", "--bin", name];
     let output = cargo().args(arguments).args(flags).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "could not build craton ({})", output.status);
-    String::from_utf8_lossy(&output.stdout)
-        .lines()
-        .rev()
-        .find_map(|line| serde_json::from_str::<Value>(line).ok()?["executable"].as_str().map(PathBuf::from))
-        .context("Cargo did not say where it put craton")
+    ensure!(output.status.success(), "could not build {name} ({})", output.status);
+    let path = |line| {
+        let path = PathBuf::from(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?);
+        path.ends_with(name).then_some(path)
+    };
+    String::from_utf8_lossy(&output.stdout).lines().rev().find_map(path).context("Cargo did not say where it put it")
+}
+
+/// Builds it alone, with no feature that only the tests ask for.
+pub fn build_craton(flags: &[&str]) -> Result<PathBuf> {
+    build("craton", &[&["--package", "craton"], flags].concat())
 }

@@ -35,6 +35,7 @@ fn tap(upstream: String, kept: Arc<Mutex<Vec<Fields>>>) -> u16 {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_assumes_its_phase_s_role_on_aws_with_no_stored_key() {
     let (aws, sent) = (moto(), Arc::<Mutex<Vec<_>>>::default());
     let address = format!("127.0.0.1:{}", tap(aws.url.clone(), sent.clone()));

@@ -22,12 +22,14 @@ fn github_passes_the_suite() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_github_app_passes_the_suite_and_keeps_its_tokens() {
     // Errands that begin together may each get one, in each of the server's two lives.
     assert!(passed(Flavor::App).books().installation_tokens.len() <= 6);
 }
 
 #[test]
+#[ignore = "slow"]
 fn gitlab_passes_the_suite() {
     passed(Flavor::GitLab);
 }

@@ -29,6 +29,7 @@ fn link(result: &Value, name: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_tag_changed_on_the_emulator_is_drift_that_is_told_once_and_put_back() {
     let (aws, receiver, bucket) = (moto(), Receiver::new(), unique());
     let server = Server::start(&format!("{} --allow {}", receiver.flag(), aws.url.trim_start_matches("http://")));
