@@ -174,7 +174,9 @@ fn serve(stream: &mut BufReader<impl Read + Write>, books: &Mutex<Books>) -> io:
         }
     };
     let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    let (out, (first, second)) = (stream.get_mut(), reply.body.split_at(reply.body.len() / 2));
+    // The stock engines ask with `HEAD` first, and would take a body for the start of the next answer.
+    let sent = if head[0].starts_with("HEAD ") { &[] } else { &reply.body[..] };
+    let (out, (first, second)) = (stream.get_mut(), sent.split_at(sent.len() / 2));
     let head = format!("HTTP/1.1 {} Set\r\n{headers}content-length: {}\r\n\r\n", reply.status, reply.body.len());
     out.write_all(&[head.as_bytes(), first].concat()).and_then(|()| out.flush())?;
     if reply.is_cut {
