@@ -47,6 +47,8 @@ for (const wave of [1, 2]) {
 }
 await page.locator("#run-status").getByText("Applied").waitFor();
 
+// The run's page may still be asking for news.
+await page.goto("about:blank");
 const requests = [];
 page.on("request", (request) => requests.push(request.url()));
 await page.goto(process.env.FILE);
